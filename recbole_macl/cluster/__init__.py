@@ -1,0 +1,1 @@
+"""Work sent to Ray. Only tuning and ray_address import it."""

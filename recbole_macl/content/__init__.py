@@ -1,0 +1,1 @@
+"""Text and photos in, one matrix a view out."""

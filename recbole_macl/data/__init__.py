@@ -1,0 +1,1 @@
+"""Sessions: cutting and splitting them, their atomic files, and their batches."""

@@ -1,0 +1,59 @@
+"""Sessions held without padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Session ``i`` is ``items[offsets[i]:offsets[i + 1]]``, oldest first.
+
+    An item is its row in the catalogue, counted from 1. Number 0 is padding.
+    """
+
+    ids: np.ndarray  # [S] str objects
+    items: np.ndarray  # [events] int64
+    offsets: np.ndarray  # [S + 1] int64
+
+    @classmethod
+    def from_lengths(cls, ids: Sequence[str] | np.ndarray, items: np.ndarray, lengths: np.ndarray) -> Self:
+        offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        return cls(np.asarray(ids, dtype=object), np.asarray(items, dtype=np.int64), offsets)
+
+    @classmethod
+    def from_lists(cls, sessions: Sequence[Sequence[int]], first_id: int = 1) -> Self:
+        ids = [str(first_id + row) for row in range(len(sessions))]
+        items = np.fromiter(chain.from_iterable(sessions), np.int64)
+        return cls.from_lengths(ids, items, np.fromiter(map(len, sessions), np.int64))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = zip(*((part.ids, part.items, part.lengths) for part in parts), strict=True)
+        return cls.from_lengths(*map(np.concatenate, columns))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The last item of each session."""
+        return self.items[self.offsets[1:] - 1]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The session of each event."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The sessions at these row numbers, or where this mask is set."""
+        lengths, starts = self.lengths[rows], self.offsets[:-1][rows]
+        events = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        return self.from_lengths(self.ids[rows], self.items[events], lengths)

@@ -1,0 +1,99 @@
+"""Writing that a kill, a full disk or a second command cannot leave half done."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from recbole_macl.errors import UserError
+
+
+def cache_folder() -> Path:
+    """Where downloads and encoded vectors are kept."""
+    return Path(os.environ.get("RECBOLE_MACL_CACHE") or user_cache_path("recbole-macl"))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write, which becomes ``path`` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield draft
+        _flush(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} is missing or damaged: {error}") from error
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keep other commands from replacing ``folder``, and undo a replacement that was killed half way."""
+    if not os.access(folder.parent, os.W_OK):  # Nobody replaces a folder on a read-only disk.
+        yield
+        return
+    with FileLock(_beside(folder, "lock"), is_singleton=True):
+        old = _beside(folder, "old")
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        yield
+
+
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill, which becomes ``folder`` only if the block succeeds."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft, old = _beside(folder, "draft"), _beside(folder, "old")
+    with holding(folder):
+        for left_over in (draft, old):
+            shutil.rmtree(left_over, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            for file in draft.iterdir():
+                if file.is_file():
+                    _flush(file)
+            if folder.exists():
+                folder.rename(old)
+            draft.rename(folder)
+            shutil.rmtree(old, ignore_errors=True)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _beside(folder: Path, suffix: str) -> Path:
+    return folder.absolute().with_name(f".{folder.name}.{suffix}")
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""The models. They know tensors, not files."""

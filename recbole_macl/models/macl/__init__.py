@@ -1,0 +1,1 @@
+"""MACL, the paper's method."""

@@ -1,0 +1,1 @@
+"""MACLPlus: what goes beyond the paper."""

@@ -1,0 +1,1 @@
+"""A raw format in, one events table and one items table out."""
