@@ -7,6 +7,7 @@ FORMAT_VERSION = 1
 SPLITS = ("train", "valid", "test")
 MODALITIES = ("image", "text")
 MANIFEST = "manifest.json"
+PREVIEW = "preview.png"
 # The encoders' names and the PCA of each modality. A run keeps a copy, to embed new items.
 EMBEDDER = "embedder.safetensors"
 

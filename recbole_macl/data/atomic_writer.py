@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recbole_macl.data.atomic_format import EMBEDDER, FORMAT_VERSION, MANIFEST, SPLITS, encode_id, encode_text
+from recbole_macl.data.atomic_format import EMBEDDER, FORMAT_VERSION, MANIFEST, PREVIEW, SPLITS, encode_id, encode_text
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
@@ -21,7 +21,7 @@ def check_replaceable(folder: Path) -> None:
     """Refuse a folder that holds anything but a converted data set, since writing replaces all of it."""
     if not folder.exists():
         return
-    ours = {MANIFEST, EMBEDDER, ".cache", ".DS_Store", "preview.png", f"{folder.name}.item", f"{folder.name}.itememb"}
+    ours = {MANIFEST, EMBEDDER, ".cache", ".DS_Store", PREVIEW, f"{folder.name}.item", f"{folder.name}.itememb"}
     ours |= {f"{folder.name}.{split}.inter" for split in SPLITS}
     present = {path.name for path in folder.iterdir()}
     if foreign := sorted(present - ours if MANIFEST in present else present):
@@ -31,7 +31,7 @@ def check_replaceable(folder: Path) -> None:
         )
 
 
-def write_dataset(folder: Path, dataset: Dataset) -> None:
+def write_dataset(folder: Path, dataset: Dataset, preview: bytes | None = None) -> None:
     """Replace ``folder`` whole, or leave it as it was. The files take the folder's name."""
     check_replaceable(folder)
     catalogue, name = dataset.catalogue, folder.name
@@ -46,8 +46,9 @@ def write_dataset(folder: Path, dataset: Dataset) -> None:
         if dataset.views:
             header = ["emb_item_id:token", *(f"{view}:float_seq" for view in dataset.views)]
             _write(draft / f"{name}.itememb", header, _view_rows(list(dataset.views.values()), ids))
-        if dataset.embedder:
-            (draft / EMBEDDER).write_bytes(dataset.embedder)
+        for file, content in ((EMBEDDER, dataset.embedder), (PREVIEW, preview)):
+            if content:
+                (draft / file).write_bytes(content)
         write_json(draft / MANIFEST, dataset.manifest | {"format_version": FORMAT_VERSION, "views": list(dataset.views)})
 
 

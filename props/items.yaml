@@ -1,0 +1,9 @@
+items: null
+images: null
+item_col: null
+text_cols: null
+image_col: null
+text_vectors: null
+image_vectors: null
+allow_private_urls: false
+encoding: utf-8

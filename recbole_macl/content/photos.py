@@ -1,0 +1,38 @@
+"""A photo's bytes as the square of pixels that an encoder sees."""
+
+import io
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torchvision.transforms.v2 import functional
+
+
+def decode_photo(content: bytes, size: int) -> torch.Tensor | None:
+    """[3, size, size] uint8, upright and on white, or None if the file is broken."""
+    try:
+        with Image.open(io.BytesIO(content)) as file:
+            file.draft(None, (size, size))  # A large JPEG decodes much faster at a fraction of its size.
+            return as_square(ImageOps.exif_transpose(file), size)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+
+
+def as_square(photo: Image.Image, size: int) -> torch.Tensor:
+    """Fit the whole photo into a square. The usual centre crop would cut the ends off a tall product."""
+    if photo.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white.
+        photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+    if photo.has_transparency_data:
+        photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
+    photo = photo.convert("RGB")
+    width, height = (max(1, round(side * size / max(photo.size))) for side in photo.size)
+    square = Image.new("RGB", (size, size), "white")
+    square.paste(photo.resize((width, height), Image.Resampling.BILINEAR), ((size - width) // 2, (size - height) // 2))
+    return functional.pil_to_tensor(square)
+
+
+def encode_photo(pixels: torch.Tensor) -> bytes:
+    """The inverse of ``decode_photo``, without loss."""
+    file = io.BytesIO()
+    functional.to_pil_image(pixels).save(file, "BMP")
+    return file.getvalue()

@@ -1,0 +1,87 @@
+"""Amazon reviews and metadata in the editions of 2014, 2018 and 2023."""
+
+import ast
+import html
+import json
+import re
+from typing import Any
+
+import pandas as pd
+
+from recbole_macl.errors import UserError
+from recbole_macl.settings.convert import ConvertSettings, ItemSettings
+from recbole_macl.sources.events import Log
+from recbole_macl.sources.tables import Database, Table, existing, lines, open_table, reading, suffix_of
+
+_ASIN_IN_LINE = re.compile(r"""["'](?:parent_)?asin["']\s*:\s*["']([^"']+)""")
+_MARKUP = re.compile(r"<(script|style)\b.*?</\1>|</?[a-z!][^>]*(?:>|$)", re.I | re.S)
+_TEXT_FIELDS = ("title", "brand", "store", "category", "categories", "description")
+
+
+def read_log(db: Database, settings: ConvertSettings) -> Log:
+    path = existing(settings.events)
+    headless = suffix_of(path) == ".csv" and "user" not in next(lines(path), "").lower()
+    table = open_table(db, path, header=not headless)
+    if headless:
+        who, item, time = _ratings_columns(db, table)
+    else:
+        who = table.need(settings.user_col, ["reviewerID", "user_id"], "--user_col")
+        item = table.need(settings.item_col, ["parent_asin", "asin"], "--item_col")
+        time = table.need(settings.time_col, ["unixReviewTime", "timestamp", "sort_timestamp"], "--time_col")
+    query = f"SELECT {table.text(who)} AS who, {table.text(item)} AS item, {table.text(time)} AS moment"
+    return Log(f"{query} FROM {table.view}", table.label, timed=True, by_user=True)
+
+
+def _ratings_columns(db: Database, table: Table) -> tuple[str, str, str]:
+    """The ratings of 2014 start with the user and those of 2018 with the item. Only an ASIN is ten characters long."""
+    if len(table.types) == 4:
+        first, second, _, time = table.types
+        tests = ", ".join(f"bool_and(length({table.cell(name)}) = 10)" for name in (first, second))
+        with reading(table.label):
+            is_asin = db.execute(f"SELECT {tests} FROM (FROM {table.view} LIMIT 1000) {table.view}").fetchall()[0]
+        if is_asin[0] != is_asin[1]:
+            return (second, first, time) if is_asin[0] else (first, second, time)
+    raise UserError(f"Cannot tell the columns of {table.label}. Add a header such as user_id,asin,rating,timestamp.")
+
+
+def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) -> pd.DataFrame:
+    path = existing(settings.items)
+    rows = []
+    for number, line in enumerate(lines(path), 1):
+        named = _ASIN_IN_LINE.findall(line)
+        if not line.strip() or (wanted is not None and named and wanted.isdisjoint(named)):
+            continue
+        try:
+            record = _parse(line)
+            item = str(record.get("parent_asin") or record["asin"])
+        except (ValueError, SyntaxError, KeyError, AttributeError):
+            raise UserError(f"{path}, line {number}: this is not an Amazon metadata record with an ASIN.") from None
+        parts = [clean(record.get(field)) for field in settings.text_cols or _TEXT_FIELDS]
+        rows.append((item, parts[0], ". ".join(filter(None, parts)), _photo(record)))
+    if not rows:
+        raise UserError(f"No reviewed item is in {path}. Is it the metadata of the same category and edition?")
+    return pd.DataFrame(rows, columns=["id", "title", "text", "image"])
+
+
+def _parse(line: str) -> Any:
+    return ast.literal_eval(line.strip()) if line.lstrip().startswith("{'") else json.loads(line)  # 2014: Python.
+
+
+def clean(value: Any) -> str:
+    """Plain text from a field that may be a nested list and hold markup or a page's script."""
+    if isinstance(value, list):
+        return " ".join(dict.fromkeys(filter(None, map(clean, value))))
+    if not isinstance(value, str) or "getTime" in value:
+        return ""
+    return " ".join(html.unescape(_MARKUP.sub(" ", value)).split())
+
+
+def _photo(record: dict[str, Any]) -> str:
+    images = record.get("images") or {}
+    main = images if isinstance(images, dict) else min(images, key=lambda image: image.get("variant") != "MAIN")
+    choices = [main.get("large"), main.get("hi_res"), *map(record.get, ("imageURLHighRes", "imageURL", "imUrl"))]
+    for choice in choices:
+        for address in choice if isinstance(choice, list) else [choice]:
+            if address and "no-img" not in address:  # A placeholder that many items share.
+                return str(address)
+    return ""

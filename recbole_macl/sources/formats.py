@@ -1,0 +1,30 @@
+"""The registry of source formats."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from recbole_macl.settings.convert import ConvertSettings
+from recbole_macl.sources import amazon, instacart, own_tables, sequences
+from recbole_macl.sources.events import Log
+from recbole_macl.sources.tables import Database
+
+
+@dataclass(frozen=True)
+class Format:
+    read_log: Callable[[Database, ConvertSettings], Log]
+    # Gives the columns id, title, text and image, at least for the wanted ids.
+    read_items: Callable[[Database, Any, set[str] | None], pd.DataFrame] = own_tables.read_items
+    # The catalogue comes with the log, without --items.
+    has_items: bool = False
+    leave_one_out: bool = False
+
+
+FORMATS = {
+    "table": Format(own_tables.read_log),
+    "amazon": Format(amazon.read_log, amazon.read_items),
+    "instacart": Format(instacart.read_log, instacart.read_items, has_items=True),
+    "sequences": Format(sequences.read_log, leave_one_out=True),
+}

@@ -1,0 +1,67 @@
+"""Find each item's photo: in a folder by its id, at a path, or at an address."""
+
+import hashlib
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from recbole_macl.errors import UserError
+from recbole_macl.files import cache_folder
+from recbole_macl.progress import progress_bar
+from recbole_macl.settings.convert import ItemSettings
+from recbole_macl.sources.download import DownloadError, download, new_session
+from recbole_macl.sources.own_tables import photo_root
+
+MAX_BYTES = 20_000_000
+MAX_SECONDS = 60
+_THREADS = 16
+_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
+
+
+def locate_photos(ids: list[str], places: list[str], settings: ItemSettings, show: bool) -> tuple[list[str], Counter[str]]:
+    """A local file for each item, or ``""``, and the number of items for each reason that there is none."""
+    by_id = _photos_by_id(settings.images) if settings.images else {}
+    root = photo_root(settings).absolute()
+    # A photo that is at hand is not downloaded.
+    addresses = {place for item, place in zip(ids, places, strict=True) if "://" in place and item not in by_id}
+    fetched = _download_all(sorted(addresses), settings.allow_private_urls, show)
+    paths, problems = [], Counter[str]()
+    for item, place in zip(ids, places, strict=True):
+        local = place and "://" not in place and (root / place).is_file()
+        found = root / place if local else by_id.get(item) or fetched.get(place, "no photo")
+        if isinstance(found, str):
+            problems[found] += 1
+        paths.append("" if isinstance(found, str) else str(found))
+    return paths, problems
+
+
+def _photos_by_id(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise UserError(f"--images={folder} is not a folder.")
+    files = sorted(folder.absolute().rglob("*"), reverse=True)
+    return {path.stem: path for path in files if path.suffix.lower() in _SUFFIXES}
+
+
+def _download_all(addresses: list[str], allow_private: bool, show: bool) -> dict[str, Path | str]:
+    local = threading.local()
+
+    def fetch(address: str) -> Path | str:
+        name = hashlib.sha256(address.encode()).hexdigest()
+        # Kept apart, so that what one command was allowed to fetch does not reach another through the cache.
+        path = cache_folder().absolute() / ("private-photos" if allow_private else "photos") / name[:2] / name
+        if not path.exists():
+            if not hasattr(local, "session"):
+                local.session = new_session(allow_private)
+            try:
+                download(local.session, address, path, MAX_BYTES, MAX_SECONDS)
+            except DownloadError as error:
+                return f"download failed ({error})"
+        return path
+
+    results = {}
+    with ThreadPoolExecutor(_THREADS) as pool, progress_bar("Downloading photos", len(addresses), show) as advance:
+        for address, result in zip(addresses, pool.map(fetch, addresses), strict=True):
+            results[address] = result
+            advance(1)
+    return results

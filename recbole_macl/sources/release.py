@@ -1,0 +1,107 @@
+"""The sessions and content matrices that the paper's authors released."""
+
+import hashlib
+import pickle
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from recbole_macl.data.dataset import Catalogue, Dataset
+from recbole_macl.data.sessions import Sessions
+from recbole_macl.errors import UserError
+from recbole_macl.files import cache_folder
+from recbole_macl.progress import note, progress_bar
+from recbole_macl.sources.download import DownloadError, download, new_session
+
+_VIEW_FILES = {
+    "image": "imgMatrixpca.npy",
+    "image_cropping": "imgMatrixCroppca.npy",
+    "image_noise": "imgMatrixGaussianNoisepca.npy",
+    "text": "textMatrixpca.npy",
+    "text_substitution": "textMatrixBertsubpca.npy",
+    "text_swap": "textMatrixSwapwordpca.npy",
+}
+
+
+def git_blob_id(path: Path) -> str:
+    content = path.read_bytes()
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def fetch_release(release: dict[str, Any], show: bool) -> Path:
+    """Download and verify every file of a named data set. The folder is returned only when it is complete."""
+    folder = cache_folder() / "release" / release["folder"]
+    with new_session(allow_private=True) as session:  # The address is ours, not from a user's table.
+        for name, blob_id in release["files"].items():
+            path, url = folder / name, f"{release['url']}/{release['folder']}/{name}"
+            if path.is_file() and git_blob_id(path) == blob_id:
+                continue
+            note(f"Downloading {url}", show)
+            try:
+                with progress_bar(name, None, show) as advance:
+                    download(session, url, path, max_bytes=100_000_000, max_seconds=600, advance=advance)
+                if git_blob_id(path) != blob_id:
+                    path.unlink()
+                    raise DownloadError("its checksum is wrong")
+            except DownloadError as error:
+                raise UserError(
+                    f"Could not download {url}: {error}. Fetch {', '.join(release['files'])} from that folder into "
+                    f"{folder}, or into a folder of your own that you give as --raw_path."
+                ) from error
+    return folder
+
+
+def find_release(raw_path: Path, name: str) -> Path:
+    for folder in (raw_path / name, raw_path / "datasets" / name, raw_path):
+        if (folder / "train.txt").is_file():
+            return folder
+    raise UserError(f"Found no train.txt in {raw_path / name} or in {raw_path}. Check raw_path and RECBOLE_MACL_RAW.")
+
+
+def release_files(folder: Path) -> list[Path]:
+    paths = [folder / "train.txt", folder / "test.txt", *(folder / "pca" / name for name in _VIEW_FILES.values())]
+    return [path for path in paths if path.is_file()]
+
+
+def read_release(folder: Path) -> Dataset:
+    """The release has no validation set, so it is the last 2/9 of ``train.txt``: 7:2:1 in all."""
+    known = _read_sessions(folder / "train.txt", first_id=1)
+    test = _read_sessions(folder / "test.txt", first_id=len(known) + 1)
+    is_training = np.arange(len(known)) < len(known) - len(known) * 2 // 9
+    if is_training.all():
+        raise UserError(f"{folder / 'train.txt'} has too few sessions to spare some for validation.")
+    count = int(max(known.items.max(), test.items.max()))
+    views = {view: _read_matrix(path, count) for view, name in _VIEW_FILES.items() if (path := folder / "pca" / name).exists()}
+    lacking = {view.partition("_")[0] for view in views or ["text"]} - set(views)
+    if (folder / "pca").exists() and lacking:
+        raise UserError(f"{folder / 'pca'} lacks {_VIEW_FILES[lacking.pop()]}. Add it, or remove the folder to do without.")
+    catalogue = Catalogue([str(item) for item in range(1, count + 1)], [""] * count, [""] * count)
+    return Dataset(catalogue, known.take(is_training), known.take(~is_training), test, views)
+
+
+class _ListsOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only plain lists are loaded")
+
+
+def _read_sessions(path: Path, first_id: int) -> Sessions:
+    try:
+        with path.open("rb") as file:
+            histories, targets = _ListsOnly(file).load()
+        sessions = Sessions.from_lists([[*past, last] for past, last in zip(histories, targets, strict=True)], first_id)
+        if sessions.lengths.min() < 2 or sessions.items.min() < 1:
+            raise ValueError("it has an empty history or an item id below 1")
+    except (OSError, EOFError, pickle.UnpicklingError, ValueError, TypeError) as error:
+        raise UserError(f"Cannot read {path} as a pickle of (histories, targets): {error}.") from error
+    return sessions
+
+
+def _read_matrix(path: Path, count: int) -> np.ndarray:
+    try:
+        matrix = np.load(path).astype(np.float32)
+    except (OSError, EOFError, ValueError) as error:
+        raise UserError(f"Cannot read {path}: {error}") from error
+    if matrix.ndim != 2 or len(matrix) != count or not np.isfinite(matrix).all():
+        raise UserError(f"{path} must have a row of finite numbers for each of {count} items; its shape is {matrix.shape}.")
+    return matrix

@@ -1,0 +1,57 @@
+"""Ready-made item vectors."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recbole_macl.errors import UserError
+from recbole_macl.settings.convert import ItemSettings
+from recbole_macl.sources.own_tables import item_column
+from recbole_macl.sources.tables import Database, existing, open_table, reading
+
+
+def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[pd.Index, np.ndarray]:
+    """The ids and their vectors, from a mapping, an .npz file with ``ids`` and ``vectors``, or a table."""
+    source, flag = getattr(settings, f"{modality}_vectors"), f"--{modality}_vectors"
+    try:
+        if isinstance(source, Mapping):
+            ids, vectors = list(source), list(source.values())
+        elif isinstance(source, str | Path) and Path(source).suffix in (".npz", ".npy"):
+            with np.load(existing(source)) as arrays:
+                ids, vectors = arrays["ids"].tolist(), arrays["vectors"]
+        else:
+            ids, vectors = _from_table(db, source, settings)
+        matrix = np.asarray(vectors, dtype=np.float32)
+        if matrix.ndim != 2 or len(matrix) != len(ids) or not matrix.size:
+            raise ValueError(f"{len(ids)} ids have numbers of shape {matrix.shape}")
+    except UserError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{flag} needs an id and equally many numbers for each item: a table, or an .npz file with the arrays "
+            f"`ids` and `vectors` ({error})."
+        ) from error
+    index = pd.Index([str(item) for item in ids])
+    for faulty, fault in ((index.duplicated(), "appears twice"), (~np.isfinite(matrix).all(1), "has a NaN or a gap")):
+        if faulty.any():
+            raise UserError(f"{flag}: item {index[faulty][0]} {fault}.")
+    return index, matrix
+
+
+def _from_table(db: Database, source: Any, settings: ItemSettings) -> tuple[list[str], Any]:
+    table = open_table(db, source, settings.encoding)
+    item = item_column(table, settings.item_col)
+    others = [name for name in table.types if name != item]
+    if len(others) == 1:  # A list, or numbers with spaces or commas between them.
+        numbers = rf"regexp_extract_all({table.text(others[0])}, '[^\s,\[\]]+')"
+    else:
+        numbers = f"[{', '.join(map(table.cell, others))}]"
+    with reading(table.label):
+        rows = db.execute(
+            f"SELECT {table.text(item)} AS id, {numbers}::FLOAT[] AS numbers FROM {table.view} "
+            f"WHERE {table.text(item)} IS NOT NULL"
+        ).fetchnumpy()
+    return list(rows["id"]), [np.ma.filled(row, np.nan) for row in rows["numbers"]]

@@ -1,0 +1,119 @@
+"""The second half of ``convert``: titles, photos and views for the catalogue."""
+
+import importlib
+import runpy
+from collections import Counter
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from recbole_macl.content.embedder import Embedder
+from recbole_macl.content.views import RawVectors, ReadyMade, fit_projection, project_views
+from recbole_macl.data.atomic_format import MODALITIES
+from recbole_macl.data.dataset import Catalogue, Dataset
+from recbole_macl.errors import UserError
+from recbole_macl.progress import note
+from recbole_macl.settings.convert import ConvertSettings
+from recbole_macl.sources.formats import FORMATS
+from recbole_macl.sources.tables import database
+from recbole_macl.sources.vectors import read_vectors
+from recbole_macl.workflows.item_sources import item_sources, read_catalogue
+
+if TYPE_CHECKING:
+    from recbole_macl.content.encoding import Encoding
+
+
+def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, bytes | None]:
+    """The data set with its content, and the preview if one was asked for."""
+    ids = dataset.catalogue.ids
+    wanted = [modality for modality in MODALITIES if modality in settings.modalities]
+    raws: dict[str, RawVectors] = {}
+    with database() as db:
+        catalogue = read_catalogue(db, settings, FORMATS[settings.format], set(ids))
+        for modality in wanted:
+            if getattr(settings, f"{modality}_vectors") is not None:
+                index, matrix = read_vectors(db, modality, settings)
+                raws[modality] = ReadyMade([modality], matrix, index.get_indexer(ids))
+    items = item_sources(ids, catalogue, settings, "image" in wanted, settings.show_progress)
+    to_encode = {name: sources for name, sources in items.sources.items() if name in wanted and name not in raws}
+    for modality, sources in to_encode.items():
+        if not any(sources):
+            raise _no_content(modality, items.problems[modality], ids)
+    embedder = Embedder(reading=settings.model_dump(include={"format", "item_col", "text_cols", "image_col"}))
+    views, content, preview = {}, {}, None
+    with ExitStack() as stack:
+        encodings = _encode(to_encode, settings, stack) if to_encode else {}
+        for modality, raw in sorted({**raws, **encodings}.items()):
+            problems = items.problems[modality] if modality in encodings else Counter[str]()
+            projection = fit_projection(raw, np.unique(dataset.train.items) - 1, settings.content_size)
+            if projection is None:
+                raise _no_content(modality, problems, ids)
+            embedder.projections[modality] = projection
+            views |= project_views(raw, len(ids), projection)
+            present = int(views[modality].any(1).sum())
+            problems["broken photo" if modality in encodings else "no vector"] += len(ids) - present - problems.total()
+            content[modality] = {"items": present, "lacking": dict(+problems)}
+        for modality, encoding in encodings.items():
+            name = encoding.encoder.name
+            name = str(Path(name).absolute()) if Path(name).exists() else name
+            embedder.encoders[modality] = {"name": name, "weights": encoding.encoder.weights_hash}
+        if settings.preview and encodings:
+            from recbole_macl.content.preview import draw_preview
+
+            preview = draw_preview([(encoding, to_encode[modality]) for modality, encoding in encodings.items()])
+    return replace(
+        dataset,
+        catalogue=Catalogue(ids, items.titles, items.sources.get("image", dataset.catalogue.images)),
+        views=views,
+        embedder=embedder.to_bytes() if views else None,
+        manifest=dataset.manifest | {"content": content, "encoders": embedder.encoders},
+    ), preview
+
+
+def _no_content(modality: str, problems: Counter[str], ids: list[str]) -> UserError:
+    reasons = "".join(f" {count:,} items: {reason}." for reason, count in problems.items())
+    return UserError(
+        f"Fewer than two training items have usable and different {modality} content.{reasons} Check that it is listed "
+        f"under the log's ids, such as {ids[0]!r}, or leave {modality} out of --modalities."
+    )
+
+
+def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: ExitStack) -> dict[str, "Encoding"]:
+    # Imported here because torch takes seconds, and a log with no content needs none of it.
+    from recbole_macl.content.augmentations import techniques_named
+    from recbole_macl.content.cache import VectorCache
+    from recbole_macl.content.encoders import ImageEncoder, TextEncoder
+    from recbole_macl.content.encoding import Encoding, Spread, run_here
+    from recbole_macl.content.masked_edits import MaskedEditor
+
+    for plugin in settings.plugins:
+        try:
+            runpy.run_path(plugin) if plugin.endswith(".py") else importlib.import_module(plugin)
+        except (ImportError, FileNotFoundError) as error:
+            raise UserError(f"Cannot import the plugin {plugin}: {error}") from error
+    techniques = techniques_named(settings.augmentations)
+    how = settings.use_gpu, settings.enable_amp
+    encoders: dict[str, Any] = {}  # All are loaded before any work, so that a wrong name fails at once.
+    if "image" in sources:
+        encoders["image"] = ImageEncoder(settings.image_encoder, *how)
+    if "text" in sources:
+        masks = any(technique.change is None for technique in techniques)
+        encoders["text"] = TextEncoder(settings.text_encoder, *how, MaskedEditor(settings.mask_model, *how) if masks else None)
+    spread: Spread = run_here
+    if settings.ray_address:
+        from recbole_macl.cluster.connection import connected
+        from recbole_macl.cluster.tasks import spread_in_order
+
+        stack.enter_context(connected(settings.ray_address))
+        spread = spread_in_order
+    cache = stack.enter_context(closing(VectorCache()))
+    encodings = {}
+    for modality, encoder in encoders.items():
+        note(f"Encoding {modality} content with {encoder.name}", settings.show_progress)
+        own = [technique for technique in techniques if technique.modality == modality]
+        encodings[modality] = Encoding(encoder, own, settings.seed, cache)
+        encodings[modality].encode(sources[modality], spread, settings.show_progress)
+    return encodings
