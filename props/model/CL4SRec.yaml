@@ -1,0 +1,9 @@
+class: recbole_macl.models.cl4srec:CL4SRec
+hidden_size: 100
+n_layers: 2
+n_heads: 2
+inner_size: 256
+hidden_dropout_prob: 0.5
+attn_dropout_prob: 0.5
+session_weight: 0.1
+contrast_temperature: 1.0

@@ -1,0 +1,3 @@
+class: recbole_macl.models.stock:NARM
+embedding_size: 100
+hidden_size: 100

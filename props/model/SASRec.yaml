@@ -1,0 +1,2 @@
+class: recbole_macl.models.stock:SASRec
+hidden_size: 100

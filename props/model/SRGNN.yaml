@@ -1,0 +1,2 @@
+class: recbole_macl.models.stock:SRGNN
+embedding_size: 100

@@ -1,0 +1,10 @@
+class: recbole_macl.models.unisrec:UniSRec
+hidden_size: 100
+n_layers: 2
+n_heads: 2
+inner_size: 256
+hidden_dropout_prob: 0.5
+attn_dropout_prob: 0.5
+experts: 8
+temperature: 0.07
+use_ids: true

@@ -1,0 +1,66 @@
+"""Layers that several models use."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from recbole_macl.models.padding import at_last, real_positions
+
+
+class Dropout(nn.Dropout):
+    """On a CPU, drawing the mask is most of dropout's cost. This takes four decisions from each random number."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.is_cuda or not self.training or not self.p:
+            return super().forward(input)
+        bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        kept = bits.view(torch.int16)[: input.numel()].view(input.shape) >= int(self.p * 2**16) - 2**15
+        return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
+
+
+def small_linear(inputs: int, outputs: int) -> nn.Linear:
+    """Initialised as in RecBole's SASRec."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=0.02)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Attention(nn.Module):
+    """Multi-head causal self-attention."""
+
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads, self.dropout = heads, Dropout(dropout)
+        self.query, self.key_value = small_linear(width, width), small_linear(width, 2 * width)
+        self.output = small_linear(width, width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[B, L, d] -> [B, L, d]. Padding lies to the right, where no real position looks."""
+        queries = self.query(states).unflatten(2, (self.heads, -1)).transpose(1, 2)
+        keys, values = self.key_value(states).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        later = torch.full((states.shape[1],) * 2, -torch.inf, device=states.device, dtype=queries.dtype).triu(1)
+        weights = (queries @ keys.mT / math.sqrt(queries.shape[3]) + later).softmax(3)
+        return self.output((self.dropout(weights) @ values).transpose(1, 2).flatten(2))
+
+    def from_last(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """[B, L, d] -> [B, d]: the last real row of ``forward``, and no other."""
+        query = self.query(at_last(states, lengths)).unflatten(1, (self.heads, -1))[:, None]
+        keys, values = self.key_value(states).unflatten(2, (2, self.heads, -1)).unbind(2)
+        logits = (query * keys).sum(3) / math.sqrt(query.shape[3])
+        weights = logits.masked_fill(~real_positions(lengths, states.shape[1])[..., None], -torch.inf).softmax(1)
+        return self.output((self.dropout(weights)[..., None] * values).sum(1).flatten(1))
+
+
+class GatedSum(nn.Module):
+    """SR-GNN's read-out: the sum of a session's states, each under a gate that also sees one query, with no softmax."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.state, self.query = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.gate = nn.Linear(width, 1, bias=False)
+
+    def forward(self, values: Tensor, states: Tensor, query: Tensor, real: Tensor) -> Tensor:
+        gates = self.gate(torch.sigmoid(self.state(states) + self.query(query)[:, None]))
+        return (gates * real[..., None] * values).sum(1)

@@ -1,0 +1,150 @@
+"""MACL: multi-modal adaptive contrastive learning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from recbole.data.interaction import Interaction
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from recbole_macl.adapt.training_data import training_data
+from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
+from recbole_macl.models.base import VectorModel, new_embedding
+from recbole_macl.models.frozen_content import FrozenContent
+from recbole_macl.models.id_views import OPERATORS
+from recbole_macl.models.layers import Dropout
+from recbole_macl.models.macl.candidates import SAMPLED_ABOVE, Candidates, Step, own_items_uncorrected
+from recbole_macl.models.macl.contrast import AdaptiveContrast
+from recbole_macl.models.macl.encoders import ENCODERS
+from recbole_macl.models.macl.fusion import GatedFusion
+from recbole_macl.models.padding import real_positions, without_padding
+from recbole_macl.models.softmax import catalogue_loss
+
+_ITEMS_AT_ONCE = 50_000
+_VIEW_DROPOUT = 0.3
+
+
+class MACL(VectorModel):
+    """Fused item vectors (Eq. 5 to 8), a session encoder (Eq. 9), dot-product scores (Eq. 10), and the loss of Eq. 19.
+
+    Departures from the paper: Eq. 11 is softmax cross-entropy; losses are means; each step draws one technique for
+    items and one for sessions; item anchors are a uniform sample; each view has a linear head. With ``id_dropout``,
+    items go without their ID at random, so that those with no training events can be scored from content alone.
+    """
+
+    uses_content = True
+    has_id: Tensor
+
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        data, options = training_data(dataset), self.options
+        width = options.hidden_size
+        sampled = options.softmax == "sampled" or (options.softmax == "auto" and self.n_items > SAMPLED_ABOVE)
+        self.ids = new_embedding(self.n_items, width, sparse=sampled and self.n_items > SAMPLED_ABOVE)
+        self.content = FrozenContent(data.views, self.n_items)
+        widths = list(self.content.widths.values())
+        self.fusion = GatedFusion(width, widths, options.content_scale) if widths else None
+        self.encoder = self.new_encoder()
+        self.id_dropout = options.id_dropout if widths else 0
+        has_id = self.learned_counts(data) > 0 if self.id_dropout else np.arange(self.n_items) > 0
+        self.register_buffer("has_id", torch.from_numpy(has_id))
+        self.candidates = Candidates(data.counts, has_id, options.softmax_samples if sampled else None)
+        self.techniques = list(self.content.pool) if options.views == "content" else []
+        self.heads = nn.ModuleDict({view: nn.Linear(data.views[view].shape[1], width) for view in self.techniques})
+        self.view_dropout = Dropout(_VIEW_DROPOUT)
+        self.item_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)
+        self.session_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)
+
+    def new_encoder(self) -> nn.Module:
+        return ENCODERS[self.options.encoder](self.options, self.max_seq_length)
+
+    def learned_counts(self, data: Any) -> np.ndarray:
+        """How often each item occurs in the sessions that gradient steps are taken on."""
+        return data.counts
+
+    def fused(self, items: Tensor | None = None) -> Tensor:
+        """[n, d] for these items, or for all."""
+        ids = self.ids.weight if items is None else self.ids(items)
+        if self.fusion is None:
+            return ids
+        rows = slice(None) if items is None else items
+        with_id = self.has_id[rows]
+        if self.training and self.id_dropout:
+            with_id = with_id & (torch.rand(len(ids), device=ids.device) >= self.id_dropout)
+        return self.fusion(ids * with_id[:, None].to(ids.dtype), self.content.originals[rows])
+
+    def item_vectors(self) -> Tensor:
+        numbers = torch.arange(self.n_items, device=self.has_id.device)
+        return torch.cat([self.fused(items) for items in numbers.split(_ITEMS_AT_ONCE)])
+
+    def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
+        return without_padding(lambda part, sizes: self.encoder(embedding(part, items), sizes), history, lengths)
+
+    def calculate_loss(self, interaction: Interaction) -> Tensor:
+        step = self.candidates(interaction[HISTORY], interaction[LENGTH], interaction[TARGET])
+        items = self.fused(step.items)
+        sessions, loss = self.recommendation_loss(items, step)
+        if self.options.item_weight:
+            loss = loss + self.options.item_weight * self.item_loss(items, step)
+        if self.options.session_weight:
+            loss = loss + self.options.session_weight * self.session_loss(items, sessions, step)
+        return loss
+
+    def recommendation_loss(self, items: Tensor, step: Step) -> tuple[Tensor, Tensor]:
+        """The session vectors and Eq. 11."""
+        sessions = self.session_vectors(items, step.history, step.lengths)
+        bonus = None if step.items is None else own_items_uncorrected(step)
+        return sessions, catalogue_loss(sessions, items, step.targets, step.bias, bonus)
+
+    def item_loss(self, items: Tensor, step: Step) -> Tensor:
+        """Eq. 14. Anchors and negatives are drawn evenly from the items that have the view, so the tail is reached."""
+        numbers = torch.arange(len(items), device=items.device) if step.items is None else step.items
+        view = self._technique()
+        eligible = step.bias.isfinite() & (self.content.present(view)[numbers] if view else True)
+        anchors, negatives = (
+            (torch.rand(len(items), device=items.device) + eligible).topk(min(count, len(items))).indices
+            for count in (self.options.item_anchors, self.options.item_negatives)
+        )
+        rows = torch.cat([anchors, negatives])
+        vectors = embedding(rows, items)
+        views = self.heads[view](self.content.view(view, numbers[rows])) if view else self.view_dropout(vectors)
+        against = eligible[negatives] & (anchors[:, None] != negatives)
+        count = len(anchors)
+        return self.item_contrast(vectors[:count], views[:count], views[count:], eligible[anchors], against)
+
+    def session_loss(self, items: Tensor, sessions: Tensor, step: Step) -> Tensor:
+        """Eq. 13 and 16. The negatives are the other sessions of the batch, under the same technique."""
+        if view := self._technique():
+            history = step.history if step.items is None else step.items[step.history]
+            present = self.content.present(view)[history] & real_positions(step.lengths, history.shape[1])
+            history = history.gather(1, (~present).argsort(dim=1, stable=True))  # Items without the view drop out.
+            lengths = present.sum(1)
+            views = without_padding(
+                lambda part, sizes: self.encoder(self.heads[view](self.content.view(view, part)), sizes),
+                history,
+                lengths.clamp_min(1),
+            )
+        else:
+            history, lengths = OPERATORS[int(torch.randint(len(OPERATORS), ()))](step.history, step.lengths)
+            views = self.session_vectors(items, history, lengths)
+        usable = lengths > 0
+        against = usable & ~torch.eye(len(usable), dtype=torch.bool, device=usable.device)
+        return self.session_contrast(sessions, views, views, usable, against)
+
+    def _technique(self) -> str | None:
+        """One of the pool at random, or None for ID views."""
+        return self.techniques[int(torch.randint(len(self.techniques), ()))] if self.techniques else None
+
+    def end_epoch(self) -> dict[str, Any]:
+        spreads = {"item": self.item_contrast.spread(), "session": self.session_contrast.spread()}
+        return {"adaptive_weights": {level: spread for level, spread in spreads.items() if spread}}
+
+    def add_items(self, views: Mapping[str, np.ndarray], count: int) -> None:
+        """Append items that have content and no ID."""
+        self.content.append(views, count)
+        self.ids = nn.Embedding.from_pretrained(nn.functional.pad(self.ids.weight.detach(), (0, 0, 0, count)))
+        self.has_id = nn.functional.pad(self.has_id, (0, count))
+        self.n_items += count
+        self.eval()

@@ -1,0 +1,61 @@
+"""Softmax cross-entropy over a catalogue, where most of a training step's time goes."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_LOGITS_AT_ONCE = 1 << 22
+
+
+def catalogue_loss(
+    sessions: Tensor, items: Tensor, targets: Tensor, bias: Tensor | None = None, bonus: tuple[Tensor, Tensor] | None = None
+) -> Tensor:
+    """The mean cross-entropy of the logits ``sessions @ items.T``, [B, N].
+
+    ``bias`` [N] is a constant added to every row. ``bonus`` is a pair of [B, L]: columns, and what to add there.
+    """
+    columns, values = bonus or (None, None)
+    return _CatalogueLoss.apply(sessions, items, values, columns, targets, bias)
+
+
+def padding_bias(count: int) -> Tensor:
+    """A bias that keeps item 0 out of the softmax."""
+    return torch.zeros(count).index_fill(0, torch.tensor(0), -torch.inf)
+
+
+class _CatalogueLoss(torch.autograd.Function):
+    """Takes the gradients during the forward pass, a block of rows at a time, so that no [B, N] is kept or upcast."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, sessions: Tensor, items: Tensor, values: Any, columns: Any, targets: Tensor, bias: Tensor | None
+    ) -> Tensor:
+        device = sessions.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else items.dtype
+        sessions, items = sessions.to(dtype), items.to(dtype)
+        bias = None if bias is None else bias.to(dtype)
+        step = len(targets) if sessions.is_cuda else max(256, _LOGITS_AT_ONCE // len(items))
+        losses, session_slopes, value_slopes, item_slope = [], [], [], None
+        with torch.autocast(device, enabled=False):
+            for start in range(0, len(targets), step):
+                rows = slice(start, start + step)
+                logits = torch.nn.functional.linear(sessions[rows], items, bias)
+                if values is not None:
+                    logits.scatter_add_(1, columns[rows], values[rows].to(dtype))
+                slope = logits.softmax(1)
+                chance = slope.gather(1, targets[rows, None])
+                losses.append(-chance.float().clamp_min(1e-30).log())
+                slope.scatter_(1, targets[rows, None], chance - 1)
+                session_slopes.append(slope @ items)
+                part = slope.T @ sessions[rows]
+                item_slope = part if item_slope is None else item_slope + part
+                if values is not None:
+                    value_slopes.append(slope.gather(1, columns[rows]))
+        ctx.slopes = torch.cat(session_slopes), item_slope, torch.cat(value_slopes) if value_slopes else None
+        return torch.cat(losses).mean()
+
+    @staticmethod
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        scale = outer[0] / len(ctx.slopes[0])
+        return *(None if slope is None else slope * scale for slope in ctx.slopes), None, None, None

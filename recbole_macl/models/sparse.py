@@ -1,0 +1,34 @@
+"""Row-wise selection in sparse matrices, without a loop over rows."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+def row_numbers(matrix: csr_array) -> np.ndarray:
+    """The row of each stored value."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def places_in_rows(matrix: csr_array) -> np.ndarray:
+    """The place of each stored value within its row."""
+    return np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], np.diff(matrix.indptr))
+
+
+def _leading(matrix: csr_array, count: int, order: np.ndarray | None = None) -> csr_array:
+    kept = places_in_rows(matrix) < count
+    kept = kept if order is None else order[kept]
+    offsets = np.concatenate([[0], np.diff(matrix.indptr).clip(max=count).cumsum()])
+    return csr_array((matrix.data[kept], matrix.indices[kept], offsets), matrix.shape)
+
+
+def first_in_rows(matrix: csr_array, count: int) -> csr_array:
+    """Keep each row's ``count`` lowest columns."""
+    matrix.sort_indices()
+    return _leading(matrix, count)
+
+
+def largest_in_rows(matrix: csr_array, count: int, by: np.ndarray | None = None) -> csr_array:
+    """Keep each row's ``count`` largest values, largest first and ties in their order. None may be negative."""
+    # The bits of a float that is not negative sort as the float does, so row and value fit into one key.
+    bits = (matrix.data if by is None else by).astype(np.float32).view(np.int32)
+    return _leading(matrix, count, np.argsort((row_numbers(matrix) << 32) - bits, kind="stable"))

@@ -1,0 +1,92 @@
+"""Models by name. ``props/model/<Name>.yaml`` registers one: its class, its options and their defaults."""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from recbole_macl.errors import UserError, did_you_mean
+from recbole_macl.settings.base import PROPS, props, read_yaml
+from recbole_macl.settings.recbole_keys import from_text
+
+_FROM_RECBOLE = (
+    "BERT4Rec Caser CORE FOSSIL FPMC GCSAN GRU4Rec HGN HRM LightSANs NARM NextItNet NPE RepeatNet SASRec SHAN SINE "
+    "SRGNN STAMP TransRec"
+).split()
+_NEED_MORE_FIELDS = "DIEN DIN FDSA FEARec GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    name: str
+    path: str  # module:Class
+    defaults: dict[str, Any]
+
+    def load(self) -> Any:
+        return _load_class(self.path)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name).lower()
+
+
+def own_models() -> list[str]:
+    return sorted(path.stem for path in (PROPS / "model").glob("*.yaml"))
+
+
+def model_names() -> list[str]:
+    return own_models() + [name for name in _FROM_RECBOLE if name not in own_models()]
+
+
+def find_model(name: str) -> ModelEntry:
+    """Names ignore case and hyphens. ``package.module:Class`` is a user's class."""
+    if ":" in name:
+        return _users_model(name)
+    if _key(name) in map(_key, _NEED_MORE_FIELDS):
+        raise UserError(f"{name} needs fields beyond a session's items, which these data sets do not give it.")
+    known = {_key(known): known for known in model_names()}
+    if _key(name) not in known:
+        raise UserError(f"There is no model {name}.{did_you_mean(name, known.values())} --help lists them.")
+    name = known[_key(name)]
+    values = props(f"model/{name}")
+    if "extends" in values:
+        parent = find_model(values.pop("extends"))
+        return ModelEntry(name, values.pop("class", parent.path), parent.defaults | values)
+    if "class" in values:
+        return ModelEntry(name, values.pop("class"), _recboles_defaults(name) | values)
+    # RecBole's own classes were not written for bfloat16.
+    return ModelEntry(name, f"recbole.model.sequential_recommender:{name}", _recboles_defaults(name) | {"enable_amp": False})
+
+
+def _recboles_defaults(name: str) -> dict[str, Any]:
+    if name not in _FROM_RECBOLE:
+        return {}
+    spec = find_spec("recbole")
+    assert spec is not None and spec.origin is not None
+    values = read_yaml(Path(spec.origin).parent / "properties" / "model" / f"{name}.yaml")
+    return {key: from_text(value) for key, value in values.items()}
+
+
+def _users_model(path: str) -> ModelEntry:
+    """It takes the options of the known models that it extends, and those in its ``defaults`` attribute."""
+    defaults: dict[str, Any] = {"enable_amp": False}
+    for base in reversed(_load_class(path).__mro__):
+        if base.__module__.startswith(("recbole.", "recbole_macl.")) and base.__name__ in model_names():
+            defaults |= find_model(base.__name__).defaults
+        defaults |= vars(base).get("defaults", {})
+    return ModelEntry(path, path, defaults)
+
+
+def _load_class(path: str) -> Any:
+    from recbole.model.abstract_recommender import SequentialRecommender
+
+    module, _, name = path.partition(":")
+    try:
+        found = getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise UserError(f"Cannot import the model {path}: {error}. Is its folder on PYTHONPATH?") from error
+    if not (isinstance(found, type) and issubclass(found, SequentialRecommender)):
+        raise UserError(f"{path} is not a subclass of RecBole's SequentialRecommender.")
+    return found

@@ -1,0 +1,157 @@
+"""Settings of one run."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, create_model, model_validator
+
+from recbole_macl.errors import UserError, did_you_mean
+from recbole_macl.settings.base import CommonSettings, Location, Settings, Several, preset_values, refuse_unknown, stated
+from recbole_macl.settings.options import ModelOptions
+from recbole_macl.settings.recbole_keys import from_text, without_recbole_keys
+from recbole_macl.settings.registry import find_model
+
+_RANK_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
+_METRICS = (*_RANK_METRICS, "itemcoverage", "averagepopularity", "giniindex", "shannonentropy", "tailpercentage")
+# These say where and how a run happens. They do not change what it learns.
+CIRCUMSTANCES = {"data_path", "raw_path", "output", "resume", "show_progress", "use_gpu", "gpu_id"}
+
+
+def _metric(name: str) -> str:
+    name = re.sub(r"^prec\b", "hit", name.lower())  # The paper's Prec is RecBole's Hit.
+    if name not in _METRICS:
+        raise ValueError(f"choose among {', '.join(_METRICS)}.{did_you_mean(name, _METRICS)}")
+    return name
+
+
+def _metric_at_k(text: str) -> str:
+    name, _, k = text.partition("@")
+    if not k.isdigit() or _metric(name) not in _RANK_METRICS:
+        raise ValueError(f"give one of {', '.join(_RANK_METRICS)} with a list length, such as Hit@20")
+    return f"{_metric(name)}@{int(k)}"
+
+
+def _refit(value: Any) -> Any:
+    return {"true": True, "false": False}.get(value.lower(), value.lower()) if isinstance(value, str) else value
+
+
+def _max_norm(value: Any) -> Any:
+    value = from_text(value)  # RecBole's form is {max_norm: 5, norm_type: 2}.
+    return value.get("max_norm") if isinstance(value, dict) and value.get("norm_type", 2) == 2 else value
+
+
+class TrainSettings(CommonSettings):
+    props_file = "train"
+
+    model: str = Field(description="A model's name, or `package.module:Class`.")
+    output: Location | None = Field(description="Folder to write. By default a new one under runs/.")
+    resume: Location | None = Field(description="Continue what was started in this folder.")
+    raw_path: Location | None = Field(description="A named data set's source files; also RECBOLE_MACL_RAW.")
+    modalities: Several[Annotated[Literal["all", "image", "text", "none"], BeforeValidator(str.lower)]] | None = Field(
+        description="Which of the data set's content to use."
+    )
+    prefixes: bool = Field(description="Train on every prefix of a session, or only on its last item.")
+    MAX_ITEM_LIST_LENGTH: int = Field(ge=1, le=1000, description="A history keeps its newest so many items.")
+    refit: Annotated[Literal[False, True, "all"], BeforeValidator(_refit)] = Field(
+        description="Replay the chosen epochs on train + validation (`true`), or on everything, with no test (`all`)."
+    )
+    epochs: int = Field(ge=1, description="Most epochs to train.")
+    train_batch_size: Annotated[PositiveInt | None, BeforeValidator(lambda value: None if value == "auto" else value)] = (
+        Field(description="Examples a step. `auto` is 512, or less for a small data set and more for a large one.")
+    )
+    learner: Annotated[Literal["adam", "adamw", "sgd", "adagrad", "rmsprop"], BeforeValidator(str.lower)] = Field(
+        description="The optimiser."
+    )
+    learning_rate: float = Field(gt=0, le=10, description="The rate after the warm-up.")
+    rate_decay: float = Field(gt=0, le=1, description="Factor on the rate after each epoch that is not the best so far.")
+    stopping_step: int = Field(ge=1, description="Stop after so many epochs in a row that are not the best so far.")
+    weight_decay: float = Field(ge=0, description="The optimiser's weight decay.")
+    weight_averaging: float = Field(ge=0, description="Score a running average of the weights over so many epochs.")
+    clip_grad_norm: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_max_norm)] = Field(
+        description="Largest length of a gradient."
+    )
+    shuffle: bool = Field(description="Shuffle the training examples at each epoch.")
+    enable_amp: bool = Field(description="Train in bfloat16 where the processor has it. Scoring is in float32.")
+    metrics: Several[Annotated[str, AfterValidator(_metric)]] = Field(description="RecBole's metrics. Hit and MRR always.")
+    topk: Several[Annotated[int, Field(ge=1, le=1000)]] = Field(description="List lengths to score. 20 always.")
+    valid_metric: Annotated[str, AfterValidator(_metric_at_k)] = Field(description="What chooses the best epoch.")
+    valid_sessions: int = Field(ge=1, description="Of more validation sessions, only an even sample this large is scored.")
+    exclude_seen: bool = Field(description="Drop a session's own items from its ranking.")
+    eval_batch_size: int = Field(ge=1, description="Most sessions scored at once.")
+    gpu_id: Annotated[int, Field(ge=0)] | None = Field(description="Which of the visible CUDA devices to use.")
+    threads: PositiveInt | None = Field(description="CPU threads. By default torch's choice.")
+    options: dict[str, Any] = Field(exclude=True)
+
+    @model_validator(mode="after")
+    def _scored(self) -> Self:
+        if int(self.valid_metric.partition("@")[2]) not in self.list_lengths:
+            raise ValueError(f"valid_metric={self.valid_metric} needs its list length in topk={self.topk}")
+        return self
+
+    @property
+    def list_lengths(self) -> list[int]:
+        return sorted({*self.topk, 20})
+
+    @property
+    def metric_names(self) -> list[str]:
+        return list(dict.fromkeys(["hit", "mrr", *self.metrics, self.valid_metric.partition("@")[0]]))
+
+    def flat(self) -> dict[str, Any]:
+        """Plain data that ``resolve`` turns into these settings again."""
+        return self.model_dump(mode="json", exclude={"output", "resume"}) | self.options
+
+    def essence(self) -> dict[str, Any]:
+        """What decides the result, given the data."""
+        return {key: value for key, value in self.flat().items() if key not in CIRCUMSTANCES}
+
+    @classmethod
+    def general_keys(cls) -> list[str]:
+        return [key for key in cls.model_fields if key != "options"]
+
+    @classmethod
+    def restore(cls, flat: Mapping[str, Any]) -> Self:
+        """Stored settings, which were complete and checked when they were written."""
+        general = {key: value for key, value in flat.items() if key in cls.general_keys()}
+        options = {key: value for key, value in flat.items() if key not in general}
+        return cls.check(cls.defaults() | general | {"options": options})
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, Any]) -> Self:
+        said = stated(given)
+        model = find_model(str(said.get("model", cls.defaults()["model"])))
+        said = {key: value for key, value in said.items() if key in model.defaults} | without_recbole_keys(
+            {key: value for key, value in said.items() if key not in model.defaults}
+        )
+        if said.get("gpu_id") == "":  # RecBole's way to ask for the CPU.
+            said |= {"gpu_id": None, "use_gpu": False}
+        known = [*cls.general_keys(), *model.defaults]
+        if foreign := sorted((said.keys() & ModelOptions.model_fields.keys()) - set(known)):
+            raise UserError(f"{model.name} does not take {foreign[0]}. See --model={model.name} --help.")
+        refuse_unknown(said, known)
+        values = model.defaults | preset_values(said, known) | said | {"model": model.name}
+        options = {key: values.pop(key) for key in model.defaults if key not in cls.model_fields}
+        return cls.check(cls.defaults() | values | {"options": _checked_options(options, model.defaults)})
+
+
+@cache
+def _options_class(kinds: tuple[tuple[str, type], ...]) -> type[Settings]:
+    """An option that only RecBole or a user's class knows must have the type of its default."""
+    described = ModelOptions.model_fields
+    loose: dict[type, Any] = {type(None): Any, list: Several[Any]}
+    fields: dict[str, Any] = {
+        key: (described[key].annotation, described[key]) if key in described else (loose.get(kind, kind), ...)
+        for key, kind in kinds
+    }
+    return create_model("Options", __base__=Settings, **fields)
+
+
+def _checked_options(options: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    checker = _options_class(tuple((key, type(defaults[key])) for key in options))
+    options = {key: value if isinstance(defaults[key], str) else from_text(value) for key, value in options.items()}
+    checked = {key: from_text(value) if isinstance(value, list) else value for key, value in checker.check(options)}
+    width = checked.get("hidden_size") or checked.get("embedding_size")
+    if width and width % checked.get("n_heads", 1):
+        raise UserError(f"The width {width} must be a multiple of n_heads={checked['n_heads']}.")
+    return checked

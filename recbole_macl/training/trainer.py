@@ -1,0 +1,170 @@
+"""The one trainer of all models."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from recbole.data.interaction import Interaction
+from recbole.data.transform import construct_transform
+from recbole.evaluator import Evaluator
+from recbole.trainer import Trainer
+from recbole.utils import InputType
+
+from recbole_macl.adapt.config import Config
+from recbole_macl.adapt.training_data import TrainingData
+from recbole_macl.data.batches import TARGET, Examples
+from recbole_macl.data.sessions import Sessions
+from recbole_macl.errors import UserError
+from recbole_macl.evaluation.metrics import measure
+from recbole_macl.evaluation.ranking import examples_for, rank
+from recbole_macl.files import replacing
+from recbole_macl.hardware import has_bfloat16
+from recbole_macl.models.base import SessionModel
+from recbole_macl.progress import progress_bar
+from recbole_macl.randomness import derive_seed, seed_globals
+from recbole_macl.settings.train import TrainSettings
+from recbole_macl.training import schedule
+from recbole_macl.training.averaging import WeightAverage
+from recbole_macl.training.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
+
+
+class SessionTrainer(Trainer):
+    """RecBole's Trainer with our schedule, ranking and checkpoints.
+
+    Every epoch seeds itself from the run's seed and its own number, so a resumed run needs no stored random state.
+    """
+
+    def __init__(self, config: Config, model: Any, settings: TrainSettings, data: TrainingData) -> None:
+        # Trainer's own constructor makes folders in the working directory, so only its parent's is called.
+        super(Trainer, self).__init__(config, model)
+        self.settings, self.data, self.device = settings, data, config["device"]
+        self.logger, self.evaluator = logging.getLogger(__name__), Evaluator(config)
+        self.learner, self.learning_rate, self.weight_decay = settings.learner, settings.learning_rate, settings.weight_decay
+        self.ours = isinstance(model, SessionModel)
+        self.transform = construct_transform(config)
+        self.pairwise = config["loss_type"] == "BPR" or getattr(model, "input_type", None) == InputType.PAIRWISE
+        sparse = [part.weight for part in model.modules() if isinstance(part, torch.nn.Embedding) and part.sparse]
+        self.dense = [weight for weight in model.parameters() if weight.requires_grad and all(weight is not w for w in sparse)]
+        self.optimizers = [self._build_optimizer(params=self.dense)] if self.dense else []
+        if sparse:
+            self.optimizers.append(self._build_optimizer(params=sparse, learner="sparse_adam", weight_decay=0))
+        self.average = WeightAverage(model, settings.weight_averaging)
+        self.history: list[schedule.Epoch] = []
+        self.best: Tensors = {}
+
+    def _build_optimizer(self, **choices: Any) -> torch.optim.Optimizer:
+        optimizer = super()._build_optimizer(**choices)
+        if isinstance(optimizer, torch.optim.Adam):
+            return type(optimizer)(choices["params"], self.learning_rate, weight_decay=self.weight_decay, fused=True)
+        return optimizer
+
+    def fit(
+        self,
+        valid: Sessions | None,
+        rates: Sequence[float] = (),
+        state_file: Path | None = None,
+        on_epoch: Callable[["SessionTrainer"], None] = lambda trainer: None,
+    ) -> None:
+        """Train until validation stops improving and keep the best weights; or, with no validation, replay ``rates``.
+
+        The state goes to ``state_file`` after every epoch, and is taken from there if it exists.
+        """
+        if state_file and state_file.exists():
+            self.resume_checkpoint(state_file)
+        sessions = self.model.training_sessions(self.data.sessions) if self.ours else self.data.sessions
+        examples = examples_for(self.model, sessions, self.settings, self.settings.prefixes)
+        while self.optimizers or not self.history:  # A model with nothing to learn has one, empty, epoch.
+            epoch = len(self.history)
+            rate = schedule.next_rate(self.history, self.settings) if valid else next(iter(rates[epoch:]), None)
+            if rate is None:
+                break
+            started = time.perf_counter()
+            seed_globals(derive_seed(self.settings.seed, "epoch", epoch))
+            record: schedule.Epoch = {"rate": rate, "loss": self._train_epoch(examples, epoch, rate) if self.optimizers else 0}
+            with self.average.applied():
+                self.model.eval()
+                record |= self.model.end_epoch() if self.ours else {}
+                record["seconds"] = time.perf_counter() - started
+                if valid:
+                    record["valid"] = self.evaluate(valid)[0]
+                self.history.append(record)
+                if not valid or schedule.best_epoch(self.history, self.settings) == epoch:
+                    self.best = {name: tensor.clone() for name, tensor in self._changing_state().items()}
+            if state_file:
+                self.save_state(state_file)
+            on_epoch(self)
+        self.model.load_state_dict(self.best, strict=False)
+        self.model.eval()
+
+    def _train_epoch(self, examples: Examples, epoch: int, rate: float) -> float:
+        settings = self.settings
+        if self.ours:
+            self.model.begin_epoch(examples)
+        self.model.train()
+        size = schedule.batch_size(settings, len(examples))
+        steps = math.ceil(len(examples) / size)
+        order = np.random.default_rng([settings.seed, epoch]) if settings.shuffle else None
+        amp = settings.enable_amp and has_bfloat16(self.device)
+        total = torch.zeros((), device=self.device)
+        with progress_bar(f"Epoch {epoch + 1}", steps, settings.show_progress) as advance:
+            for step, batch in enumerate(examples.batches(size, order)):
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=amp):
+                    losses = self.model.calculate_loss(self._completed(batch).to(self.device))
+                loss: Any = sum(losses) if isinstance(losses, tuple) else losses
+                loss.backward()
+                if settings.clip_grad_norm:
+                    torch.nn.utils.clip_grad_norm_(self.dense, settings.clip_grad_norm)
+                for optimizer in self.optimizers:
+                    warmth = 1 if epoch else min(1, (step + 1) / min(steps, schedule.WARM_UP_STEPS))
+                    optimizer.param_groups[0]["lr"] = rate * warmth
+                    optimizer.step()
+                    optimizer.zero_grad()
+                self.average.update(epoch, step, steps)
+                total += loss.detach().sum()  # Read once an epoch: reading makes a GPU wait.
+                advance(1)
+        if not total.isfinite():
+            raise UserError(f"The loss became {total.item()} in epoch {epoch + 1}. Lower --learning_rate.")
+        return total.item() / steps
+
+    def _completed(self, batch: Interaction) -> Interaction:
+        """Add the fields that some of RecBole's models ask for."""
+        if self.pairwise:  # Any item but the target.
+            others = torch.randint_like(batch[TARGET], max(1, self.data.item_num - 2))
+            batch[f"neg_{TARGET}"] = (batch[TARGET] + others) % (self.data.item_num - 1) + 1
+        return self.transform(self.data, batch)
+
+    def evaluate(self, sessions: Sessions) -> tuple[dict[str, float], np.ndarray]:
+        """The metrics, and the lists that they were measured on."""
+        settings = self.settings
+        self.model.eval()
+        k = max(settings.list_lengths)
+        lists, _ = rank(self.model, sessions, settings, k, settings.exclude_seen, show=settings.show_progress)
+        return measure(self.evaluator, lists, sessions.targets, self.data.counts), lists
+
+    def _changing_state(self) -> Tensors:
+        return {name: tensor for name, tensor in self.model.state_dict().items() if name != "content.originals"}
+
+    def save_state(self, path: Path) -> None:
+        tensors = prefixed("model", self._changing_state()) | prefixed("best", self.best) | prefixed("mean", self.average.mean)
+        counters = []  # What an optimiser keeps as plain numbers.
+        for number, optimizer in enumerate(self.optimizers):
+            states = optimizer.state_dict()["state"]
+            for weight, state in states.items():
+                tensors |= prefixed(f"optimizer{number}/{weight}", {k: v for k, v in state.items() if torch.is_tensor(v)})
+            counters.append({w: {k: v for k, v in state.items() if not torch.is_tensor(v)} for w, state in states.items()})
+        with replacing(path) as draft:
+            write_checkpoint(draft, tensors, {"history": self.history, "optimizers": counters})
+
+    def resume_checkpoint(self, resume_file: Path) -> None:
+        stored, facts = read_checkpoint(resume_file)
+        tensors = {name: tensor.to(self.device, copy=True) for name, tensor in stored.items()}
+        self.model.load_state_dict(section("model", tensors), strict=False)
+        self.history, self.best, self.average.mean = facts["history"], section("best", tensors), section("mean", tensors)
+        for number, (optimizer, counters) in enumerate(zip(self.optimizers, facts["optimizers"], strict=True)):
+            state = {int(w): plain | section(f"optimizer{number}/{w}", tensors) for w, plain in counters.items()}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
