@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+import yaml
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from recbole_macl.errors import UserError
@@ -25,7 +26,7 @@ def cache_folder() -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write, which becomes ``path`` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}{path.suffix}")
     try:
         yield draft
         _flush(draft)
@@ -43,11 +44,25 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
+def write_yaml(path: Path, values: dict[str, Any]) -> None:
+    write_text(path, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise UserError(f"{path} is missing or damaged: {error}") from error
+
+
+def as_plain_data(value: Any) -> Any:
+    """What JSON would give back, with paths as text."""
+    return json.loads(json.dumps(value, default=str))
+
+
+def fingerprint(value: Any) -> str:
+    """A short name for some plain data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def sha256(path: Path) -> str:
@@ -66,6 +81,23 @@ def holding(folder: Path) -> Iterator[None]:
         if old.exists() and not folder.exists():
             old.rename(folder)
         yield
+
+
+@contextmanager
+def occupying(folder: Path) -> Iterator[None]:
+    """Make ``folder`` and be the only command that writes in it. Drafts that a killed one left are removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise UserError(f"Another command is working in {folder}.") from None
+    try:
+        for draft in folder.glob(".draft-*"):
+            draft.unlink()
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager

@@ -15,8 +15,7 @@ def note(message: str, show: bool = True) -> None:
 @contextmanager
 def progress_bar(label: str, total: int | None, show: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar by so many units. Only a terminal gets the bar."""
-    console = Console(stderr=True)
-    if not (show and console.is_terminal):
+    if not (show and (console := Console(stderr=True)).is_terminal):
         yield lambda units: None
         return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()

@@ -2,12 +2,10 @@
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load, save
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -42,14 +40,12 @@ class Embedder:
 
     def to_bytes(self) -> bytes:
         tensors = {f"{name}.{part}": array for name, pca in self.projections.items() for part, array in vars(pca).items()}
-        return save(tensors, {"embedder": json.dumps({"encoders": self.encoders, "reading": self.reading})})
+        facts = json.dumps({"encoders": self.encoders, "reading": self.reading}).encode()
+        return save(tensors | {"facts": np.frombuffer(facts, np.uint8)})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        with safe_open(path, "np") as file:
-            modalities = sorted({key.partition(".")[0] for key in file.keys()})  # noqa: SIM118
-            projections = {
-                name: Projection(file.get_tensor(f"{name}.mean"), file.get_tensor(f"{name}.components"))
-                for name in modalities
-            }
-            return cls(projections, **json.loads(file.metadata()["embedder"]))
+    def from_bytes(cls, content: bytes) -> Self:
+        tensors = load(content)
+        facts = json.loads(tensors.pop("facts").tobytes())
+        names = sorted({key.partition(".")[0] for key in tensors})
+        return cls({name: Projection(tensors[f"{name}.mean"], tensors[f"{name}.components"]) for name in names}, **facts)

@@ -23,6 +23,8 @@ class SessionModel(SequentialRecommender):
     input_type = InputType.POINTWISE
     any_width = True
     uses_content: ClassVar[bool] = False
+    # Names of the state that training never changes, which is not copied after every epoch.
+    frozen: ClassVar[tuple[str, ...]] = ("content.",)
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)

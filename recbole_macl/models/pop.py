@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 from torch import Tensor
 
-from recbole_macl.adapt.training_data import training_data
+from recbole_macl.adapt.config import recbole_config
+from recbole_macl.adapt.training_data import TrainingData, training_data
+from recbole_macl.data.sessions import Sessions
 from recbole_macl.models.base import SessionModel
+from recbole_macl.settings.train import TrainSettings
 
 
 class Pop(SessionModel):
@@ -21,3 +25,9 @@ class Pop(SessionModel):
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         return self.counts.repeat(len(interaction), 1)
+
+
+def popularity_model(settings: TrainSettings, counts: np.ndarray, device: torch.device) -> Pop:
+    model = Pop(recbole_config(settings, device), TrainingData(len(counts), Sessions.from_lists([])))
+    model.counts = torch.from_numpy(counts).float().to(device)
+    return model

@@ -16,6 +16,7 @@ _PACKAGE = Path(__file__).parent.parent
 PROPS = _PACKAGE / "props" if (_PACKAGE / "props").is_dir() else _PACKAGE.parent / "props"
 
 T = TypeVar("T")
+_NOTHING = "~", "null", "None"
 
 
 def as_list(value: Any) -> Any:
@@ -109,9 +110,14 @@ class Settings(BaseModel):
         return cls.check(cls.defaults() | preset_values(values, cls.model_fields) | values)
 
     @classmethod
+    def _optional(cls, key: str) -> bool:
+        """Whether a word for nothing can mean nothing here. Among ids it is an id."""
+        return key in cls.defaults() and key not in ("session", "exclude", "candidates", "dataset")
+
+    @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
         refuse_unknown(values, cls.model_fields)
-        nothing = {key: None for key, value in values.items() if isinstance(value, str) and value in ("~", "null", "None")}
+        nothing = {key: None for key, value in values.items() if isinstance(value, str) and value in _NOTHING and cls._optional(key)}
         try:
             return cls.model_validate({**values, **nothing})
         except ValidationError as error:

@@ -10,8 +10,8 @@ from recbole_macl.sources.events import Log
 from recbole_macl.sources.tables import Database, Table, open_table, reading
 
 ITEM_NAMES = ("item_id", "item", "product_id", "article_id", "sku", "product", "asin", "movie_id", "item_no")
-_SESSION_NAMES = ("session_id", "session", "user_session", "sid", "visit_id", "order_id", "basket_id", "cart_id")
-_USER_NAMES = ("user_id", "user", "customer_id", "customer", "visitor_id", "visitor", "client_id", "uid")
+SESSION_NAMES = ("session_id", "session", "user_session", "sid", "visit_id", "order_id", "basket_id", "cart_id")
+USER_NAMES = ("user_id", "user", "customer_id", "customer", "visitor_id", "visitor", "client_id", "uid")
 _TIME_NAMES = ("timestamp", "time", "event_time", "datetime", "ts", "created_at", "date", "event_date", "t_dat")
 _TITLE_NAMES = ("title", "name", "product_name", "prod_name", "item_name", "movie_title", "text")
 _DETAIL_NAMES = ("brand", "category", "colour", "color", "description", "detail_desc")
@@ -21,16 +21,16 @@ _IMAGE_NAMES = ("image", "image_path", "image_url", "image_link", "photo", "phot
 def read_log(db: Database, settings: ConvertSettings) -> Log:
     table = open_table(db, settings.events, settings.encoding)
     item = table.need(settings.item_col, ITEM_NAMES, "--item_col")
-    session = None if settings.user_col else table.find(settings.session_col, _SESSION_NAMES)
-    if settings.session_gap and not settings.session_col and table.find(settings.user_col, _USER_NAMES):
+    session = None if settings.user_col else table.find(settings.session_col, SESSION_NAMES)
+    if settings.session_gap and not settings.session_col and table.find(settings.user_col, USER_NAMES):
         session = None
-    who = session or table.need(settings.user_col, _USER_NAMES, "--session_col or --user_col")
-    moment = _moment(table, settings.time_col)
+    who = session or table.need(settings.user_col, USER_NAMES, "--session_col or --user_col")
+    moment = moment_column(table, settings.time_col)
     query = f"SELECT {table.text(who)} AS who, {table.text(item)} AS item, {moment or 'NULL::VARCHAR'} AS moment"
     return Log(f"{query} FROM {table.view}", table.label, timed=moment is not None, by_user=session is None)
 
 
-def _moment(table: Table, given: str | None) -> str | None:
+def moment_column(table: Table, given: str | None) -> str | None:
     if given and given.lower() == "none":
         return None
     name = table.find(given, _TIME_NAMES)

@@ -21,7 +21,7 @@ _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", 
 
 def locate_photos(ids: list[str], places: list[str], settings: ItemSettings, show: bool) -> tuple[list[str], Counter[str]]:
     """A local file for each item, or ``""``, and the number of items for each reason that there is none."""
-    by_id = _photos_by_id(settings.images) if settings.images else {}
+    by_id = photos_by_id(settings.images) if settings.images else {}
     root = photo_root(settings).absolute()
     # A photo that is at hand is not downloaded.
     addresses = {place for item, place in zip(ids, places, strict=True) if "://" in place and item not in by_id}
@@ -36,7 +36,7 @@ def locate_photos(ids: list[str], places: list[str], settings: ItemSettings, sho
     return paths, problems
 
 
-def _photos_by_id(folder: Path) -> dict[str, Path]:
+def photos_by_id(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise UserError(f"--images={folder} is not a folder.")
     files = sorted(folder.absolute().rglob("*"), reverse=True)

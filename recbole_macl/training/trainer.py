@@ -147,7 +147,8 @@ class SessionTrainer(Trainer):
         return measure(self.evaluator, lists, sessions.targets, self.data.counts), lists
 
     def _changing_state(self) -> Tensors:
-        return {name: tensor for name, tensor in self.model.state_dict().items() if name != "content.originals"}
+        frozen = self.model.frozen if self.ours else ()
+        return {name: tensor for name, tensor in self.model.state_dict().items() if not name.startswith(frozen)}
 
     def save_state(self, path: Path) -> None:
         tensors = prefixed("model", self._changing_state()) | prefixed("best", self.best) | prefixed("mean", self.average.mean)

@@ -20,7 +20,7 @@ from recbole_macl.settings.convert import ConvertSettings
 from recbole_macl.sources.formats import FORMATS
 from recbole_macl.sources.tables import database
 from recbole_macl.sources.vectors import read_vectors
-from recbole_macl.workflows.item_sources import item_sources, read_catalogue
+from recbole_macl.sources.catalogue import item_sources, read_catalogue
 
 if TYPE_CHECKING:
     from recbole_macl.content.encoding import Encoding
@@ -32,7 +32,7 @@ def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, b
     wanted = [modality for modality in MODALITIES if modality in settings.modalities]
     raws: dict[str, RawVectors] = {}
     with database() as db:
-        catalogue = read_catalogue(db, settings, FORMATS[settings.format], set(ids))
+        catalogue = read_catalogue(db, settings, FORMATS[settings.format], set(ids), {})
         for modality in wanted:
             if getattr(settings, f"{modality}_vectors") is not None:
                 index, matrix = read_vectors(db, modality, settings)

@@ -48,7 +48,7 @@ class MACL(VectorModel):
         self.fusion = GatedFusion(width, widths, options.content_scale) if widths else None
         self.encoder = self.new_encoder()
         self.id_dropout = options.id_dropout if widths else 0
-        has_id = self.learned_counts(data) > 0 if self.id_dropout else np.arange(self.n_items) > 0
+        has_id = self.learned_counts(dataset) > 0 if self.id_dropout else np.arange(self.n_items) > 0
         self.register_buffer("has_id", torch.from_numpy(has_id))
         self.candidates = Candidates(data.counts, has_id, options.softmax_samples if sampled else None)
         self.techniques = list(self.content.pool) if options.views == "content" else []
@@ -60,9 +60,14 @@ class MACL(VectorModel):
     def new_encoder(self) -> nn.Module:
         return ENCODERS[self.options.encoder](self.options, self.max_seq_length)
 
-    def learned_counts(self, data: Any) -> np.ndarray:
+    def learned_counts(self, dataset: Any) -> np.ndarray:
         """How often each item occurs in the sessions that gradient steps are taken on."""
-        return data.counts
+        return training_data(dataset).counts
+
+    @property
+    def contrasted_views(self) -> list[str]:
+        item, session = self.options.item_weight > 0, self.options.session_weight > 0
+        return (item or session) * self.techniques or item * ["id_dropout"] + session * ["id_crop", "id_mask", "id_reorder"]
 
     def fused(self, items: Tensor | None = None) -> Tensor:
         """[n, d] for these items, or for all."""

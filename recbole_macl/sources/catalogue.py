@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from recbole_macl.settings.convert import ItemSettings
-from recbole_macl.sources.formats import Format
+from recbole_macl.sources.formats import FORMATS, Format
 from recbole_macl.sources.photos import locate_photos
-from recbole_macl.sources.tables import Database
+from recbole_macl.sources.tables import Database, open_table
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,20 @@ class ItemSources:
     problems: dict[str, Counter[str]]
 
 
-def read_catalogue(db: Database, settings: ItemSettings, source: Format, wanted: set[str] | None) -> pd.DataFrame:
-    """Title, text and image by id. Of the rows with one id, the first that has a title counts."""
+def read_catalogue(db: Database, settings: ItemSettings, source: Format, wanted: set[str] | None, earlier: dict[str, Any]) -> pd.DataFrame:
+    """Title, text and image by id. Of the rows with one id, the first that has a title counts.
+
+    ``earlier`` holds the column settings of an earlier reading. They apply as far as these items have the columns.
+    """
     if settings.items is None and not source.has_items:
         return pd.DataFrame(columns=["title", "text", "image"], dtype=str)
+    for key, value in earlier.items():
+        if value and getattr(settings, key) is None:
+            if source is FORMATS["table"]:
+                table = open_table(db, settings.items, settings.encoding)
+                found = [name for name in (value if key == "text_cols" else [value]) if table.find(None, [name])]
+                value = (found if key == "text_cols" else value) if found else None
+            settings = settings.model_copy(update={key: value})
     items = source.read_items(db, settings, wanted)
     return items.iloc[(items["title"] == "").argsort(kind="stable")].drop_duplicates("id").sort_index().set_index("id")
 

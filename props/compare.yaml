@@ -1,0 +1,2 @@
+seeds: null
+datasets: null

@@ -1,0 +1,9 @@
+session: null
+sessions: null
+output: null
+k: 20
+exclude_seen: null
+exclude: []
+candidates: null
+use_gpu: true
+show_progress: true

@@ -1,0 +1,5 @@
+neighbours: [100, 500, 1500]
+recent_sessions: [1000, 5000]
+last_item_weight: [0.0, 1.0, 3.0]
+seen_weight: [0.0, 0.3, 1.0]
+similarity: [cosine, jaccard]

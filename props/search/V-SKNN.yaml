@@ -1,0 +1,7 @@
+neighbours: [100, 500, 1500]
+recent_sessions: [1000, 5000]
+last_item_weight: [0.0, 1.0, 3.0]
+seen_weight: [0.0, 0.3, 1.0]
+position_decay: [same, div, quadratic, log, linear]
+match_decay: [same, div, quadratic, log, linear]
+idf_weight: [0.0, 1.0, 5.0]

@@ -1,0 +1,10 @@
+output: null
+resume: null
+trials: null
+time_limit: null
+search: random
+space: null
+prune: true
+parallel: null
+trials_per_gpu: 4
+ray_address: null

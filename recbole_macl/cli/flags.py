@@ -1,0 +1,35 @@
+"""The command line as a verb and a dictionary of texts."""
+
+from collections.abc import Sequence
+
+from recbole_macl.errors import UserError, did_you_mean
+
+VERBS = {
+    "train": "Train one model and evaluate it. This is the verb if none is given.",
+    "convert": "Turn a log, a catalogue and photos into a data set.",
+    "compare": "Run several models through one evaluator, and write tables and a report.",
+    "tune": "Search for a model's best settings with Ray Tune.",
+    "recommend": "Recommend for new sessions from a trained run.",
+    "export": "Write a trained MACL as ONNX.",
+}
+_SHORT = {"-h": "--help", "-m": "--model", "-d": "--dataset"}  # The last two are RecBole's.
+
+
+def parse(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """``--key=value`` and ``--key value`` are the same, and a bare ``--key`` is true."""
+    words = [_SHORT.get(word, word) for word in arguments]
+    verb = words.pop(0) if words and not words[0].startswith("-") else "train"
+    if verb not in VERBS:
+        raise UserError(f"There is no verb {verb}.{did_you_mean(verb, VERBS)} The verbs are {', '.join(VERBS)}.")
+    flags: dict[str, str] = {}
+    while words:
+        word = words.pop(0)
+        if not word.startswith("--"):
+            raise UserError(f"Did not expect {word!r}. Settings are written --key=value, and lists a,b with no spaces.")
+        key, has_value, value = word[2:].partition("=")
+        if not has_value:
+            value = words.pop(0) if words and not words[0].startswith("--") else "true"
+        key = key if "." in key else key.replace("-", "_")
+        if flags.setdefault(key, value) != value:
+            raise UserError(f"--{key} is given twice, as {flags[key]} and as {value}.")
+    return verb, flags

@@ -1,0 +1,64 @@
+"""Start Ray on loopback, or join a cluster, for the length of a command."""
+
+import logging
+import os
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from recbole_macl.errors import UserError
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """A Ray that the caller has started is used, and left running. Import Ray only inside this block."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+        return
+    environment = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AIR_NEW_OUTPUT": "0",
+        "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+        "TUNE_DISABLE_SIGINT_HANDLER": "1",
+        "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+        "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    }
+    on_loopback = address is None or _reach(address)
+    if on_loopback:  # Otherwise Ray's services listen on the machine's network address.
+        environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    with ExitStack() as stack:
+        how: dict[str, Any] = {"address": address}
+        if address is None:
+            environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+            # Not in the run's folder: the paths of Ray's sockets must be short.
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True))
+            how = {"address": "local", "include_dashboard": False, "_temp_dir": scratch}
+        stack.enter_context(patch.dict(os.environ, environment))
+        import ray
+        from ray._private import ray_constants
+
+        if on_loopback:  # Ray reads the variable on import, which the caller may have done already.
+            stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.callback(ray.shutdown)
+        try:
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **how)
+        except ConnectionError as error:
+            raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
+        yield
+
+
+def _reach(address: str) -> bool:
+    """Whether the address is on loopback. Ray would retry a dead one for minutes, so it is tried first."""
+    if address == "auto":
+        return False
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        with socket.create_connection((parts.hostname, parts.port or 6379), timeout=10) as connection:
+            return connection.getpeername()[0].startswith(("127.", "::1"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Ray cluster answers at --ray_address={address}: {error}") from error

@@ -1,0 +1,49 @@
+"""Uncertainty from two sources: which sessions were tested, and which seeds were drawn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+_RESAMPLES = 1000
+
+
+def resampled_means(tables: Sequence[np.ndarray], seed: int = 0) -> list[np.ndarray]:
+    """Bootstrap means of each [sessions, seeds] table. All tables share the drawn sessions; each draws its own seeds."""
+    generator, count = np.random.default_rng(seed), len(tables[0])
+    columns = np.column_stack(tables).astype(np.float32)
+    by_seed = np.array([np.bincount(generator.integers(count, size=count), minlength=count).astype(np.float32) @ columns for _ in range(_RESAMPLES)])
+    means = []
+    for part in np.split(by_seed / count, np.cumsum([table.shape[1] for table in tables])[:-1], axis=1):
+        seeds = part.shape[1]
+        drawn = generator.integers(seeds, size=(_RESAMPLES, max(1, seeds - 1)))  # n draws would understate the variance.
+        means.append(np.take_along_axis(part, drawn, 1).mean(1))
+    return means
+
+
+def intervals(tables: Sequence[np.ndarray]) -> list[tuple[float, float]]:
+    """95% intervals of the tables' means."""
+    return [(float(np.quantile(means, 0.025)), float(np.quantile(means, 0.975))) for means in resampled_means(tables)]
+
+
+def paired_p_values(reference: np.ndarray, others: Sequence[np.ndarray]) -> list[float]:
+    """Two-sided. The difference is set against its bootstrap spread, with Student's t, since seeds are few."""
+    base, *resampled = resampled_means([reference, *others])
+    values = []
+    for table, means in zip(others, resampled, strict=True):
+        difference, variance = abs(table.mean() - reference.mean()), float(np.var(means - base))
+        if difference < 1e-12 or not variance:
+            values.append(float(difference < 1e-12))
+            continue
+        # Satterthwaite's degrees of freedom.
+        doubt = variance**2 / max(1, len(table) - 1)
+        doubt += sum((t.mean(0).var(ddof=1) / t.shape[1]) ** 2 / (t.shape[1] - 1) for t in (table, reference) if t.shape[1] > 1)
+        values.append(float(2 * stats.t.sf(difference / variance**0.5, max(1, variance**2 / doubt))))
+    return values
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected for their number."""
+    order = np.argsort(p_values)
+    corrected = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return corrected[order.argsort()].tolist()

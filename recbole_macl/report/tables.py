@@ -1,0 +1,73 @@
+"""A table, and its forms as text. Whatever a cell holds stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+_LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
+_NAMES = {"hit": "Prec", "itemcoverage": "Coverage", "recall": "Recall", "precision": "Precision"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    place: int = 0  # 1 for the best of its column, 2 for the second best.
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[Cell]]
+    note: str = ""
+
+
+def paper_name(metric: str) -> str:
+    """RecBole's Hit is the paper's Prec."""
+    name, _, k = metric.partition("@")
+    return f"{_NAMES.get(name, name.upper())}@{k}"
+
+
+def as_markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+
+    def cell(one: Cell) -> str:
+        return {1: "**{}**", 2: "_{}_"}.get(one.place, "{}").format(escaped(one.text))
+
+    lines = [map(escaped, table.columns), ["---"] * len(table.columns), *(map(cell, row) for row in table.rows)]
+    body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"### {escaped(table.title)}\n\n{body}\n{escaped(table.note)}".rstrip() + "\n"
+
+
+def as_latex(table: Table) -> str:
+    """It needs the booktabs package."""
+
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(mark, mark) for mark in " ".join(text.split()))
+
+    def cell(one: Cell) -> str:
+        return {1: r"\textbf{%s}", 2: r"\underline{%s}"}.get(one.place, "%s") % escaped(one.text)
+
+    header, *rows = (" & ".join(line) + r" \\" for line in [map(escaped, table.columns), *(map(cell, r) for r in table.rows)])
+    lines = [r"\begin{table*}", r"\centering\small", rf"\caption{{{escaped(f'{table.title}. {table.note}')}}}"]
+    lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
+
+
+def as_csv(rows: Iterable[Mapping[str, Any]]) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe."""
+    guarded = [
+        {key: f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value for key, value in row.items()}
+        for row in rows
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in guarded for key in row)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(guarded)
+    return text.getvalue()

@@ -1,0 +1,115 @@
+"""One run from its first epoch to its files. ``train``, ``compare`` and ``tune`` all go through here."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+
+from recbole_macl.data.atomic_format import MODALITIES
+from recbole_macl.data.dataset import Dataset
+from recbole_macl.files import occupying, read_json, replacing, write_json, write_text, write_yaml
+from recbole_macl.progress import note
+from recbole_macl.settings.train import TrainSettings
+from recbole_macl.training import run_folder, schedule
+from recbole_macl.training.setup import contained, new_trainer, validation_sessions
+from recbole_macl.training.stored_model import store_model
+from recbole_macl.training.trainer import SessionTrainer
+
+
+def is_finished(folder: Path, dataset: Dataset, settings: TrainSettings) -> bool:
+    """Whether the folder holds the result of these very settings on these very data."""
+    if not (folder / run_folder.METRICS).exists():
+        return False
+    record = run_folder.read_record(folder)
+    return record["data"] == dataset.fingerprint and TrainSettings.restore(record["settings"]).essence() == settings.essence()
+
+
+def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
+    """Start the run, or continue it from whatever the folder holds of it."""
+    with occupying(folder), contained(settings), ExitStack() as logs:
+        if is_finished(folder, dataset, settings):
+            return
+        started = time.perf_counter()
+        trainer = new_trainer(dataset, settings)
+        if not (folder / run_folder.METRICS).exists():  # A finished run that is being extended stays whole for now.
+            _write_record(folder, dataset, settings)
+        board = logs.enter_context(SummaryWriter(str(folder / "tensorboard")))
+        fresh: list[schedule.Epoch] = []
+        trainer.fit(validation_sessions(dataset, settings), (), folder / "resume.safetensors", _logger(board, "train", fresh))
+        history, best = trainer.history, schedule.best_epoch(trainer.history, settings)
+        refit_history = []
+        if settings.refit:
+            rates = [epoch["rate"] for epoch in history[: best + 1]]
+            validated = trainer.best
+            del trainer  # Two models of a large catalogue would not fit at once.
+            trainer = new_trainer(dataset, settings, "test" if settings.refit == "all" else "valid")
+            if trainer.ours:
+                trainer.model.inherit(validated)
+            trainer.fit(None, rates, folder / f"resume-refit-{best + 1}.safetensors", _logger(board, "refit", fresh))
+            refit_history = trainer.history
+        before_test = time.perf_counter()
+        test, lists = ({}, None) if settings.refit == "all" else trainer.evaluate(dataset.test)
+        earlier = sum(epoch["seconds"] for epoch in history + refit_history) - sum(epoch["seconds"] for epoch in fresh)
+        metrics = {
+            "model": settings.model,
+            "dataset": settings.dataset,
+            "modalities": [name for name in MODALITIES if name in getattr(getattr(trainer.model, "content", None), "widths", ())],
+            "views": getattr(trainer.model, "contrasted_views", []),
+            "refit": settings.refit,
+            "best_epoch": best + 1,
+            "valid": history[best]["valid"],
+            "test": test,
+            "seconds": {
+                "total": time.perf_counter() - started + earlier,
+                "train_epochs": [epoch["seconds"] for epoch in history],
+                "refit_epochs": [epoch["seconds"] for epoch in refit_history],
+                "test": time.perf_counter() - before_test,
+            },
+        }
+        _write_results(folder, dataset, trainer, lists, history, metrics)
+        for state in folder.glob("resume-refit-*"):
+            state.unlink()
+
+
+def _write_record(folder: Path, dataset: Dataset, settings: TrainSettings) -> None:
+    write_yaml(folder / run_folder.SETTINGS, settings.flat())
+    flat = settings.flat() | {"data_path": str(settings.data_path.absolute()), "raw_path": None}
+    write_json(folder / run_folder.RUN, {"format_version": run_folder.FORMAT_VERSION, "data": dataset.fingerprint, "settings": flat})
+
+
+def _write_results(
+    folder: Path, dataset: Dataset, trainer: SessionTrainer, lists: np.ndarray | None, history: Any, metrics: Any
+) -> None:
+    """All are drafted before any takes its place. metrics.json, the mark of a finished run, is the last."""
+    with ExitStack() as stack:
+
+        def draft(name: str) -> Path:
+            return stack.enter_context(replacing(folder / name))
+
+        write_json(draft(run_folder.METRICS), metrics)
+        write_json(draft(run_folder.HISTORY), history)
+        store_model(draft(run_folder.MODEL), trainer.model, trainer.settings, trainer.data, dataset)
+        if lists is not None:
+            top = run_folder.named(lists, np.array(dataset.catalogue.ids, dtype=object))
+            write_text(draft(run_folder.TEST_TOP), run_folder.TOP_HEADER + run_folder.top_rows(dataset.test.ids, top))
+    if read_json(folder / run_folder.RUN)["settings"]["epochs"] != trainer.settings.epochs:
+        _write_record(folder, dataset, trainer.settings)
+
+
+def _logger(board: SummaryWriter, phase: str, fresh: list[schedule.Epoch]) -> Callable[[SessionTrainer], None]:
+    def log(trainer: SessionTrainer) -> None:
+        epoch, number = trainer.history[-1], len(trainer.history)
+        fresh.append(epoch)
+        valid = epoch.get("valid", {})
+        scalars = {f"{phase}/loss": epoch["loss"], f"{phase}/rate": epoch["rate"]} | {f"valid/{k}": v for k, v in valid.items()}
+        for name, value in scalars.items():
+            board.add_scalar(name.replace("@", "_at_"), value, number)
+        scores = f", validation Prec@20 {valid['hit@20'] * 100:.2f} MRR@20 {valid['mrr@20'] * 100:.2f}" if valid else ""
+        line = f"{trainer.settings.model} {phase} epoch {number}: loss {epoch['loss']:.3f}{scores}, {epoch['seconds']:.1f} s"
+        note(line, trainer.settings.show_progress)
+
+    return log
