@@ -23,7 +23,11 @@ _SETTINGS: dict[str, type[Settings]] = {
     "export": ExportSettings,
 }
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
-_CONFIG_FILES = "config_files", "", "YAML files of settings. Flags beat files, files beat the preset, and that beats the defaults."
+_CONFIG_FILES = (
+    "config_files",
+    "",
+    "YAML files of settings. Flags beat files, files beat the preset, and that beats the defaults.",
+)
 Row = tuple[str, str, str]  # Key, default and meaning.
 
 
@@ -36,7 +40,12 @@ def _shown(value: Any) -> str:
 def _meaning(field: FieldInfo | None) -> str:
     if field is None:
         return "As in the model's own class."
-    limits = [f"{words} {getattr(rule, name)}" for rule in field.metadata for name, words in _BOUNDS.items() if hasattr(rule, name)]
+    limits = [
+        f"{words} {getattr(rule, name)}"
+        for rule in field.metadata
+        for name, words in _BOUNDS.items()
+        if hasattr(rule, name)
+    ]
     if get_origin(field.annotation) is Literal:
         limits = [" or ".join(map(_shown, get_args(field.annotation)))]
     return f"{field.description} ({', '.join(limits)})" if limits else str(field.description)
@@ -44,7 +53,11 @@ def _meaning(field: FieldInfo | None) -> str:
 
 def _verb_rows(verb: str, overrides: dict[str, Any]) -> list[Row]:
     fields, defaults = _SETTINGS[verb].model_fields, _SETTINGS[verb].defaults() | overrides
-    rows = [(key, _shown(defaults.get(key, "(needed)")), _meaning(field)) for key, field in fields.items() if not field.exclude]
+    rows = [
+        (key, _shown(defaults.get(key, "(needed)")), _meaning(field))
+        for key, field in fields.items()
+        if not field.exclude
+    ]
     return [*sorted(rows, key=lambda row: row[0] not in ("model", "dataset") and row[1] != "(needed)"), _CONFIG_FILES]
 
 
@@ -65,7 +78,11 @@ def help_text(verb: str, model: str | None) -> str:
     for title, rows in sections.items():
         lines += ["", f"{title}:"]
         for key, default, meaning in rows:
-            lines.append(textwrap.fill(meaning, 118, initial_indent=f"  --{key}={default} ".ljust(34), subsequent_indent=" " * 34))
+            lines.append(
+                textwrap.fill(
+                    meaning, 118, initial_indent=f"  --{key}={default} ".ljust(34), subsequent_indent=" " * 34
+                )
+            )
     return "\n".join(lines)
 
 
@@ -82,7 +99,13 @@ def settings_page() -> str:
     for verb in VERBS:
         lines += ["", f"## {verb}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
         lines += [f"| `{key}` | {default} | {meaning} |" for key, default, meaning in _verb_rows(verb, {})]
-    lines += ["", "## Model options", "", "`--model=X --help` shows a model's defaults, which are in `props/model/`.", ""]
+    lines += [
+        "",
+        "## Model options",
+        "",
+        "`--model=X --help` shows a model's defaults, which are in `props/model/`.",
+        "",
+    ]
     lines += ["| Option | Models | Meaning |", "|---|---|---|"]
     entries = [find_model(name) for name in own_models() if not name.startswith("MACL-")]
     for key, field in ModelOptions.model_fields.items():

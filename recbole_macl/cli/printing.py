@@ -41,8 +41,14 @@ def show_train(run: Any) -> None:
     ]
     content = f"with {' and '.join(metrics['modalities'])}" if metrics["modalities"] else "with no content"
     content += " (contrasting ID views)" if any(view.startswith("id_") for view in metrics["views"]) else ""
-    refit = {False: "", True: ", refitted on train + validation", "all": ", refitted on all data, so there is no test score"}
-    note = f"In percent. Best epoch {metrics['best_epoch']}{refit[metrics['refit']]}. {metrics['seconds']['total']:.0f} s."
+    refit = {
+        False: "",
+        True: ", refitted on train + validation",
+        "all": ", refitted on all data, so there is no test score",
+    }
+    note = (
+        f"In percent. Best epoch {metrics['best_epoch']}{refit[metrics['refit']]}. {metrics['seconds']['total']:.0f} s."
+    )
     _show(Table(f"{metrics['model']} on {metrics['dataset']}, {content}", ["", *map(paper_name, names)], rows, note))
     print(f"Run: {run.folder}")
 
@@ -50,9 +56,22 @@ def show_train(run: Any) -> None:
 def show_convert(conversion: Any) -> None:
     facts = conversion.manifest
     items, sessions, events = facts["items"], facts["sessions"], facts["interactions"]
-    cells = f"{items:,}", f"{sessions:,}", f"{events:,}", f"{events / sessions:.2f}", f"{1 - events / sessions / items:.2%}"
+    cells = (
+        f"{items:,}",
+        f"{sessions:,}",
+        f"{events:,}",
+        f"{events / sessions:.2f}",
+        f"{1 - events / sessions / items:.2%}",
+    )
     splits = ", ".join(f"{count:,} {name}" for name, count in facts["splits"].items())
-    _show(Table(conversion.folder.name, ["items", "sessions", "interactions", "avg. length", "sparsity"], [list(map(Cell, cells))]), 0)
+    _show(
+        Table(
+            conversion.folder.name,
+            ["items", "sessions", "interactions", "avg. length", "sparsity"],
+            [list(map(Cell, cells))],
+        ),
+        0,
+    )
     print(f"Rows: {splits}.")
     for reason, count in facts.get("dropped", {}).items():
         print(f"Dropped {count:,} {reason}.")
@@ -80,14 +99,24 @@ def show_recommend(result: Any) -> None:
     if not isinstance(result, list):
         print(f"Wrote lists for {result.sessions:,} sessions to {result.output}.")
         if result.notes:
-            print(f"{result.with_unknown:,} had unknown ids and {result.popular:,} got popular items: see {result.notes}.")
+            print(
+                f"{result.with_unknown:,} had unknown ids and {result.popular:,} got popular items: see {result.notes}."
+            )
         return
     rows = [
         [Cell(str(rank)), Cell(item), Cell(title), Cell(f"{score:.4f}")]
         for rank, (item, title, score) in enumerate(zip(result, result.titles, result.scores, strict=True), 1)
     ]
     title = "Popular items, since the model knows none of the session's" if result.popular else "Recommendations"
-    _show(Table(title, ["rank", "item", "title", "score"], rows, result.unknown and f"Skipped unknown ids: {', '.join(result.unknown)}"), 3)
+    _show(
+        Table(
+            title,
+            ["rank", "item", "title", "score"],
+            rows,
+            result.unknown and f"Skipped unknown ids: {', '.join(result.unknown)}",
+        ),
+        3,
+    )
 
 
 def show_export(folder: Path) -> None:

@@ -37,7 +37,9 @@ def _run_trial(config: dict[str, Any], dataset: Dataset, base: dict[str, Any], e
 
     def report(best: dict[str, float], over: bool) -> None:
         curve.append(best)
-        outcome = json.dumps({"curve": curve, "seconds": time.perf_counter() - started, "status": "finished" if over else "running"})
+        outcome = json.dumps(
+            {"curve": curve, "seconds": time.perf_counter() - started, "status": "finished" if over else "running"}
+        )
         tune.report({"epoch": len(curve), "score": best[base["valid_metric"]], "outcome": outcome})
 
     if key_of(point) in ended:  # Replaying its curve restores what the searcher and ASHA knew.
@@ -79,15 +81,22 @@ class _Recorder(tune.Callback):
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         # Ray does not pass on the result at which ASHA stops a trial.
         outcome = json.loads(trial.last_result.get("outcome", "{}"))
-        if entry := self._update(trial, **outcome | ({"status": "pruned"} if outcome.get("status") == "running" else {})):
-            score = entry.error or f"validation Prec@20 {entry.curve[-1]['hit@20'] * 100:.2f} after {len(entry.curve)} epochs"
+        if entry := self._update(
+            trial, **outcome | ({"status": "pruned"} if outcome.get("status") == "running" else {})
+        ):
+            score = (
+                entry.error
+                or f"validation Prec@20 {entry.curve[-1]['hit@20'] * 100:.2f} after {len(entry.curve)} epochs"
+            )
             note(f"Trial {len(self.journal.ended())} {entry.status}: {score}", self.show)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._update(trial, status="failed", error=f"Its worker died {_RESTARTS + 1} times, or could not start.")
 
 
-def run_search(dataset: Dataset, base: TrainSettings, search: TuneSettings, space: dict[str, Dimension], journal: Journal) -> None:
+def run_search(
+    dataset: Dataset, base: TrainSettings, search: TuneSettings, space: dict[str, Dimension], journal: Journal
+) -> None:
     """Make the trials that the journal still lacks. Ray must be connected."""
     count, ended = trial_count(search, space), journal.ended()
     time_left = search.time_limit and search.time_limit - journal.seconds
@@ -103,9 +112,17 @@ def run_search(dataset: Dataset, base: TrainSettings, search: TuneSettings, spac
     parameters: dict[str, Any]
     if search.search == "optuna":
         known = [trial.point for trial in ended.values()] or starting_point(space, base)
-        parameters, searcher, samples = {key: _domain(one) for key, one in space.items()}, _optuna(space, known, base.seed), count
+        parameters, searcher, samples = (
+            {key: _domain(one) for key, one in space.items()},
+            _optuna(space, known, base.seed),
+            count,
+        )
     else:
-        parameters, searcher, samples = {"point": tune.grid_search(list(map(json.dumps, points(search, space, base))))}, None, 1
+        parameters, searcher, samples = (
+            {"point": tune.grid_search(list(map(json.dumps, points(search, space, base))))},
+            None,
+            1,
+        )
     how = tune.TuneConfig(
         metric="score",
         mode="max",
@@ -124,7 +141,9 @@ def run_search(dataset: Dataset, base: TrainSettings, search: TuneSettings, spac
             failure_config=tune.FailureConfig(max_failures=_RESTARTS),
             callbacks=[_Recorder(journal, resources["cpu"], base.show_progress)],
         )
-        tune.Tuner(tune.with_resources(trial, resources), param_space=parameters, tune_config=how, run_config=where).fit()
+        tune.Tuner(
+            tune.with_resources(trial, resources), param_space=parameters, tune_config=how, run_config=where
+        ).fit()
     for unfinished in journal.trials.values():
         if unfinished.status == "running":
             unfinished.status, journal.seconds = "out of time", max(journal.seconds, search.time_limit or 0)

@@ -44,7 +44,9 @@ def _run_elsewhere(dataset: Dataset, flat: dict[str, Any]) -> dict[str, bytes] |
             carry_out(dataset, TrainSettings.restore(flat), Path(name))
         except UserError as error:
             return str(error)
-        return {path.relative_to(name).as_posix(): path.read_bytes() for path in Path(name).rglob("[!.]*") if path.is_file()}
+        return {
+            path.relative_to(name).as_posix(): path.read_bytes() for path in Path(name).rglob("[!.]*") if path.is_file()
+        }
 
 
 def start_runs(dataset: Dataset, runs: list[tuple[TrainSettings, Path]], per_gpu: int) -> list[Callable[[], None]]:

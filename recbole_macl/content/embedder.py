@@ -39,7 +39,9 @@ class Embedder:
     reading: dict[str, Any] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
-        tensors = {f"{name}.{part}": array for name, pca in self.projections.items() for part, array in vars(pca).items()}
+        tensors = {
+            f"{name}.{part}": array for name, pca in self.projections.items() for part, array in vars(pca).items()
+        }
         facts = json.dumps({"encoders": self.encoders, "reading": self.reading}).encode()
         return save(tensors | {"facts": np.frombuffer(facts, np.uint8)})
 
@@ -48,4 +50,6 @@ class Embedder:
         tensors = load(content)
         facts = json.loads(tensors.pop("facts").tobytes())
         names = sorted({key.partition(".")[0] for key in tensors})
-        return cls({name: Projection(tensors[f"{name}.mean"], tensors[f"{name}.components"]) for name in names}, **facts)
+        return cls(
+            {name: Projection(tensors[f"{name}.mean"], tensors[f"{name}.components"]) for name in names}, **facts
+        )

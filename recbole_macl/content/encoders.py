@@ -48,7 +48,9 @@ class TextEncoder(Pretrained):
         tokens = self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)["input_ids"]
         vectors = {}
         for rows, batch in batches_by_length(tokens, self.device):
-            vectors.update(zip(rows, network(input_ids=batch).last_hidden_state.float().mean(1).cpu().numpy(), strict=True))
+            vectors.update(
+                zip(rows, network(input_ids=batch).last_hidden_state.float().mean(1).cpu().numpy(), strict=True)
+            )
         return np.stack([vectors[row] for row in range(len(texts))])
 
 
@@ -142,6 +144,8 @@ def _googlenet(name: str) -> torch.nn.Module:
         network.load_state_dict(weights)
     except (OSError, RuntimeError, EOFError, TypeError, pickle.UnpicklingError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise UserError(f"Cannot load GoogLeNet ({reason}). Fetch {url} and give the file as --image_encoder.") from error
+        raise UserError(
+            f"Cannot load GoogLeNet ({reason}). Fetch {url} and give the file as --image_encoder."
+        ) from error
     network.fc = torch.nn.Identity()
     return network

@@ -79,7 +79,9 @@ class Encoding:
         """Note the key of each view, and return a request for those that the cache lacks, with their keys."""
         missing: dict[bytes, dict[str, tuple[int, bytes]]] = {}
 
-        def want(row: int, view: str, source: bytes, digest: bytes, name: str = "", seed: int = 0, by: str = "") -> None:
+        def want(
+            row: int, view: str, source: bytes, digest: bytes, name: str = "", seed: int = 0, by: str = ""
+        ) -> None:
             key = hashlib.sha256(f"{self._identity} {name} {seed} {by}".encode() + digest).digest()[:20]
             self.keys[view][row] = key
             if key not in self.cache:
@@ -94,7 +96,9 @@ class Encoding:
                 seed = view_seed(self.seed, technique.name, digest)
                 if technique.built_in:
                     editor = None if technique.change else getattr(self.encoder, "editor", None)
-                    want(row, technique.view, source, digest, technique.name, seed, editor.weights_hash if editor else "")
+                    want(
+                        row, technique.view, source, digest, technique.name, seed, editor.weights_hash if editor else ""
+                    )
                 elif (decoded := self.encoder.decode(source)) is not None:
                     # A user's code may have changed since last time, so its result is what the cache goes by.
                     changed = technique.apply([decoded], [seed])[0]

@@ -45,7 +45,9 @@ class MaskedEditor(Pretrained):
                 for place in places[row][:count]:  # Truncation may have cut later masks off.
                     weights, candidates = next(guesses)
                     old = words[row][place].lower().strip(".,;:")
-                    weights = [w * (self.words[c].lower() != old) + 1e-12 for w, c in zip(weights, candidates, strict=True)]
+                    weights = [
+                        w * (self.words[c].lower() != old) + 1e-12 for w, c in zip(weights, candidates, strict=True)
+                    ]
                     new[place] = self.words[generators[row].choices(candidates, weights)[0]]
                 edited[row] = " ".join(_filled(words[row], new, insert))
         return edited

@@ -26,7 +26,9 @@ def from_hub(kind: str, name: str, **options: Any) -> Any:
         return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
     except (OSError, ValueError, ImportError) as error:
         reason = " ".join(str(error).split())[:300]
-        raise UserError(f"Cannot load {name}: {reason} Give a Hugging Face name, or a folder with the model.") from error
+        raise UserError(
+            f"Cannot load {name}: {reason} Give a Hugging Face name, or a folder with the model."
+        ) from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:
@@ -66,7 +68,9 @@ class Pretrained:
         return self.network.to(self.device, self.dtype)
 
 
-def batches_by_length(tokens: Sequence[Sequence[int]], device: torch.device) -> Iterator[tuple[list[int], torch.Tensor]]:
+def batches_by_length(
+    tokens: Sequence[Sequence[int]], device: torch.device
+) -> Iterator[tuple[list[int], torch.Tensor]]:
     """Rows of equal length and their tokens. Padding would cost time and let a text's neighbours change its result."""
     rows_of = defaultdict(list)
     for row, ids in enumerate(tokens):

@@ -25,7 +25,9 @@ def read_dataset(folder: Path) -> Dataset:
     with holding(folder):
         manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
         if manifest.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-            raise UserError(f"{folder} has format version {manifest['format_version']}. Upgrade recbole-macl to read it.")
+            raise UserError(
+                f"{folder} has format version {manifest['format_version']}. Upgrade recbole-macl to read it."
+            )
         paths = [folder / f"{folder.name}.{split}.inter" for split in SPLITS]
         splits = [_read_whole(path, "session_id", "item_id_list", "item_id") for path in paths]
         item_path, views_path = folder / f"{folder.name}.item", folder / f"{folder.name}.itememb"
@@ -55,7 +57,9 @@ def _open(path: Path, *needed: str) -> Iterator[Iterator[Columns]]:
             raise UserError(f"{path} has no column {lacking[0]}. Make the data set with convert.")
         reading = csv.ReadOptions(column_names=names, skip_rows=1, block_size=1 << 23)
         parsing = csv.ParseOptions(delimiter="\t", quote_char=False)
-        with csv.open_csv(path, reading, parsing, csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))) as rows:
+        with csv.open_csv(
+            path, reading, parsing, csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        ) as rows:
             yield (dict(zip(names, batch.columns, strict=True)) for batch in rows)
     except (OSError, UnicodeError, pa.ArrowInvalid) as error:
         raise UserError(f"Cannot read {path}: {str(error)[:300]}") from error
@@ -111,7 +115,9 @@ def _cached_views(path: Path, ids: pa.Array) -> tuple[dict[str, np.ndarray], str
                     np.save(draft / f"{number}.npy", matrix)
                 write_json(draft / "index.json", {"stamp": stamp, "views": list(views), "sha256": sha256(path)})
         index = read_json(copy / "index.json")
-        return {view: np.load(copy / f"{at}.npy", mmap_mode="c") for at, view in enumerate(index["views"])}, index["sha256"]
+        return {view: np.load(copy / f"{at}.npy", mmap_mode="c") for at, view in enumerate(index["views"])}, index[
+            "sha256"
+        ]
 
 
 def _parse_views(path: Path, ids: pa.Array) -> dict[str, np.ndarray]:
@@ -130,13 +136,17 @@ def _parse_views(path: Path, ids: pa.Array) -> dict[str, np.ndarray]:
                 if view not in views:
                     views[view] = np.zeros((len(ids), widths[0]), np.float32)
                 if (odd := widths != views[view].shape[1]).any():
-                    raise UserError(f"{path}: the {view} of item {names[odd.argmax()]} differs in width from the first.")
+                    raise UserError(
+                        f"{path}: the {view} of item {names[odd.argmax()]} differs in width from the first."
+                    )
                 numbers = words.flatten().cast(pa.float32()).to_numpy().reshape(len(rows), -1)
                 if (odd := ~np.isfinite(numbers).all(1)).any():
                     raise UserError(f"{path}: the {view} of item {names[odd.argmax()]} is not finite.")
                 views[view][rows[rows >= 0]] = numbers[rows >= 0]
     if seen.max() != 1:
-        raise UserError(f"{path} lists item {ids[seen.argmax()]} twice." if seen.any() else f"{path} has no catalogue item.")
+        raise UserError(
+            f"{path} lists item {ids[seen.argmax()]} twice." if seen.any() else f"{path} has no catalogue item."
+        )
     for view in views:
         if modality_of(view) not in MODALITIES or modality_of(view) not in views:
             raise UserError(f"{path}: the column {view} must be image or text, or <one of those present>_<technique>.")

@@ -49,7 +49,9 @@ def write_dataset(folder: Path, dataset: Dataset, preview: bytes | None = None) 
         for file, content in ((EMBEDDER, dataset.embedder), (PREVIEW, preview)):
             if content:
                 (draft / file).write_bytes(content)
-        write_json(draft / MANIFEST, dataset.manifest | {"format_version": FORMAT_VERSION, "views": list(dataset.views)})
+        write_json(
+            draft / MANIFEST, dataset.manifest | {"format_version": FORMAT_VERSION, "views": list(dataset.views)}
+        )
 
 
 def _write(path: Path, header: list[str], rows: Iterable[str]) -> None:
@@ -74,5 +76,7 @@ def _view_rows(views: list[np.ndarray], ids: pa.Array) -> Iterator[str]:
         for view in views:
             part = view[start : start + _ITEMS_AT_ONCE].astype(np.float32)
             numbers = pa.array(part.ravel()).cast(pa.string())  # The shortest digits that read back exactly.
-            cells.append(pc.binary_join(pa.ListArray.from_arrays(np.arange(len(part) + 1) * part.shape[1], numbers), " "))
+            cells.append(
+                pc.binary_join(pa.ListArray.from_arrays(np.arange(len(part) + 1) * part.shape[1], numbers), " ")
+            )
         yield from pc.binary_join_element_wise(*cells, "\t").to_pylist()

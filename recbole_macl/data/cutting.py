@@ -52,7 +52,9 @@ def make_dataset(events: Events, settings: ConvertSettings, leave_one_out: bool)
     ids = events.who_names[events.who[last]]
     sessions = Sessions.from_lengths(ids, items + 1, lengths).take(order)
     if events.gap:
-        sessions = Sessions(np.arange(1, len(sessions) + 1).astype(str).astype(object), sessions.items, sessions.offsets)
+        sessions = Sessions(
+            np.arange(1, len(sessions) + 1).astype(str).astype(object), sessions.items, sessions.offsets
+        )
     if leave_one_out:
         train, valid, test = _shortened(sessions, 2), _shortened(sessions, 1), sessions
     else:

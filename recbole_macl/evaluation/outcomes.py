@@ -34,7 +34,9 @@ def read_outcome(dataset: Dataset, settings: TrainSettings, folder: Path, error:
     # Lists are in the test set's order. One is absent only where exclude_seen left nothing to rank.
     listed = np.flatnonzero(pd.Index(dataset.test.ids).isin(firsts))
     lists = np.zeros((len(dataset.test), ranks.max(initial=20)), int)
-    lists[listed[(ranks == 1).cumsum() - 1], ranks - 1] = pd.Index(dataset.catalogue.ids).get_indexer(rows["item_id"]) + 1
+    lists[listed[(ranks == 1).cumsum() - 1], ranks - 1] = (
+        pd.Index(dataset.catalogue.ids).get_indexer(rows["item_id"]) + 1
+    )
     return Outcome(settings, folder, "", read_json(folder / METRICS), read_json(folder / HISTORY), lists[:, :20])
 
 
@@ -54,7 +56,9 @@ class Contest:
     def finished(self) -> dict[str, list[Outcome]]:
         """The runs of each model that never failed. A mean over the seeds that survived would flatter it."""
         failed = {outcome.settings.model for outcome in self.outcomes if outcome.error}
-        models = dict.fromkeys(outcome.settings.model for outcome in self.outcomes if outcome.settings.model not in failed)
+        models = dict.fromkeys(
+            outcome.settings.model for outcome in self.outcomes if outcome.settings.model not in failed
+        )
         return {model: [outcome for outcome in self.outcomes if outcome.settings.model == model] for model in models}
 
     @cached_property

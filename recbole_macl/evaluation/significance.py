@@ -12,11 +12,18 @@ def resampled_means(tables: Sequence[np.ndarray], seed: int = 0) -> list[np.ndar
     """Bootstrap means of each [sessions, seeds] table. All tables share the drawn sessions; each draws its own seeds."""
     generator, count = np.random.default_rng(seed), len(tables[0])
     columns = np.column_stack(tables).astype(np.float32)
-    by_seed = np.array([np.bincount(generator.integers(count, size=count), minlength=count).astype(np.float32) @ columns for _ in range(_RESAMPLES)])
+    by_seed = np.array(
+        [
+            np.bincount(generator.integers(count, size=count), minlength=count).astype(np.float32) @ columns
+            for _ in range(_RESAMPLES)
+        ]
+    )
     means = []
     for part in np.split(by_seed / count, np.cumsum([table.shape[1] for table in tables])[:-1], axis=1):
         seeds = part.shape[1]
-        drawn = generator.integers(seeds, size=(_RESAMPLES, max(1, seeds - 1)))  # n draws would understate the variance.
+        drawn = generator.integers(
+            seeds, size=(_RESAMPLES, max(1, seeds - 1))
+        )  # n draws would understate the variance.
         means.append(np.take_along_axis(part, drawn, 1).mean(1))
     return means
 
@@ -37,7 +44,9 @@ def paired_p_values(reference: np.ndarray, others: Sequence[np.ndarray]) -> list
             continue
         # Satterthwaite's degrees of freedom.
         doubt = variance**2 / max(1, len(table) - 1)
-        doubt += sum((t.mean(0).var(ddof=1) / t.shape[1]) ** 2 / (t.shape[1] - 1) for t in (table, reference) if t.shape[1] > 1)
+        doubt += sum(
+            (t.mean(0).var(ddof=1) / t.shape[1]) ** 2 / (t.shape[1] - 1) for t in (table, reference) if t.shape[1] > 1
+        )
         values.append(float(2 * stats.t.sf(difference / variance**0.5, max(1, variance**2 / doubt))))
     return values
 

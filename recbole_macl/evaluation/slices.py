@@ -17,7 +17,12 @@ def slices(test: Sessions, counts: np.ndarray) -> dict[str, dict[str, np.ndarray
     repeated = np.bincount(test.owners, test.items == test.targets[test.owners]) > 1
     kinds = {
         "history length": {name: (low <= history) & (history <= high) for name, (low, high) in _LENGTHS.items()},
-        "target popularity": {"head": head, "tail": ~head & (seen > 0), "never trained": seen == 0, "under 5 events": seen < 5},
+        "target popularity": {
+            "head": head,
+            "tail": ~head & (seen > 0),
+            "never trained": seen == 0,
+            "under 5 events": seen < 5,
+        },
         "repeats": {"repeated": repeated, "new": ~repeated},
     }
     return {kind: {name: mask for name, mask in masks.items() if mask.any()} for kind, masks in kinds.items()}

@@ -31,7 +31,9 @@ class SessionModel(SequentialRecommender):
         # RecBole's own Config looks for a model's defaults only among its own files.
         ours = next(base for base in type(self).__mro__ if base.__module__.startswith("recbole_macl."))
         defaults = find_model(ours.__name__).defaults
-        self.options = SimpleNamespace(**{key: value if config[key] is None else config[key] for key, value in defaults.items()})
+        self.options = SimpleNamespace(
+            **{key: value if config[key] is None else config[key] for key, value in defaults.items()}
+        )
 
     def training_sessions(self, sessions: Sessions) -> Sessions:
         """The sessions to take gradient steps on."""
@@ -87,5 +89,3 @@ class VectorModel(SessionModel):
 
 def new_embedding(count: int, width: int, sparse: bool = False) -> torch.nn.Embedding:
     return torch.nn.Embedding.from_pretrained(torch.empty(count, width).normal_(std=0.02), freeze=False, sparse=sparse)
-
-

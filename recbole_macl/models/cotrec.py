@@ -37,7 +37,9 @@ class COTREC(VectorModel):
         super().__init__(config, dataset)
         sessions, width, layers = training_data(dataset).sessions, self.options.hidden_size, self.options.n_layers
         steps = np.flatnonzero(np.diff(sessions.owners) == 0)
-        graph = csr_array((np.ones(len(steps)), (sessions.items[steps], sessions.items[steps + 1])), (self.n_items,) * 2)
+        graph = csr_array(
+            (np.ones(len(steps)), (sessions.items[steps], sessions.items[steps + 1])), (self.n_items,) * 2
+        )
         graph = graph + diags_array((graph.sum(1) > 0).astype(float))
         graph = csr_array(graph / graph.sum(0).clip(1))
         self.register_buffer("successors", torch.from_numpy(graph.indices).long())
@@ -54,19 +56,21 @@ class COTREC(VectorModel):
     def item_vectors(self) -> Tensor:
         total = layer = self.ids.weight
         for transform in self.item_layers:
-            gathered = embedding_bag(self.successors, layer.float(), self.offsets, mode="sum", per_sample_weights=self.edge_weights)
+            gathered = embedding_bag(
+                self.successors, layer.float(), self.offsets, mode="sum", per_sample_weights=self.edge_weights
+            )
             layer = transform(gathered)
             total = total + normalize(layer.float(), eps=1e-6)
         return total / (len(self.item_layers) + 1)
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
-        def read(part: Tensor, sizes: Tensor) -> Tensor:
-            real, vectors = real_positions(sizes, part.shape[1]), embedding(part, items)
-            age = (sizes[:, None] - 1 - torch.arange(part.shape[1], device=part.device)).clamp_min(0)
+        def read(vectors: Tensor, sizes: Tensor) -> Tensor:
+            real = real_positions(sizes, vectors.shape[1])
+            age = (sizes[:, None] - 1 - torch.arange(vectors.shape[1], device=vectors.device)).clamp_min(0)
             states = self.place(torch.cat([self.positions(age), vectors], 2)).tanh()
             return self.read(vectors, states, (vectors * real[..., None]).sum(1) / sizes[:, None], real)
 
-        return normalize(without_padding(read, history, lengths)) / self.options.temperature
+        return normalize(without_padding(read, history, lengths, table=items)) / self.options.temperature
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         items = self.catalogue()

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from recbole.data.interaction import Interaction
 from torch import Tensor, nn
-from torch.nn.functional import embedding, layer_norm
+from torch.nn.functional import layer_norm
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.models.base import VectorModel
@@ -53,9 +53,10 @@ class DGNN(VectorModel):
         return self.ids.weight
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
-        return without_padding(lambda part, sizes: self._encode(embedding(part, items), part, sizes), history, lengths)
+        return without_padding(self._encode, history, lengths, history, table=items)
 
-    def _encode(self, vectors: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
+    def _encode(self, vectors: Tensor, lengths: Tensor, history: Tensor) -> Tensor:
+        history = history[:, : vectors.shape[1]]
         # Every position carries its item's node, and only an item's first position is listened to.
         real, nodes = real_positions(lengths, history.shape[1]), first_occurrences(history)
         same = ((history[:, :, None] == history[:, None]) & real[:, None]).float()

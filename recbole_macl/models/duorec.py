@@ -35,6 +35,8 @@ class DuoRec(TransformerModel):
         passes = interaction, interaction, partner
         width = max(batch[HISTORY].shape[1] for batch in passes)
         history = torch.cat([pad(batch[HISTORY], (0, width - batch[HISTORY].shape[1])) for batch in passes])
-        sessions, again, alike = self.session_vectors(items, history, torch.cat([batch[LENGTH] for batch in passes])).chunk(3)
+        sessions, again, alike = self.session_vectors(
+            items, history, torch.cat([batch[LENGTH] for batch in passes])
+        ).chunk(3)
         contrast = nce(again, alike, self.options.contrast_temperature)
         return catalogue_loss(sessions, items, interaction[TARGET], self.bias) + self.options.session_weight * contrast

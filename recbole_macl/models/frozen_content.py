@@ -30,13 +30,17 @@ class FrozenContent(nn.Module):
         self.register_buffer("originals", torch.zeros(count, sum(self.widths.values())))
         self.fill(self.originals[1:], views)
         # A modality with no augmented view lends its original to the pool.
-        pool = [name for name in views if name not in MODALITIES or not any(other.startswith(f"{name}_") for other in views)]
+        pool = [
+            name for name in views if name not in MODALITIES or not any(other.startswith(f"{name}_") for other in views)
+        ]
         with warnings.catch_warnings(action="ignore"):  # Torch warns of read-only arrays, and these are only read.
             self.pool = {name: torch.from_numpy(views[name]) for name in pool}
         self._present: dict[str, Tensor] = {}
 
     def fill(self, rows: Tensor, views: Mapping[str, np.ndarray]) -> None:
-        for name, columns in zip(self.widths, rows.split(list(self.widths.values()), 1) if self.widths else [], strict=True):
+        for name, columns in zip(
+            self.widths, rows.split(list(self.widths.values()), 1) if self.widths else [], strict=True
+        ):
             for start in range(0, len(rows) if name in views else 0, 50_000):
                 columns[start : start + 50_000] = unit_rows(torch.tensor(views[name][start : start + 50_000]))
 

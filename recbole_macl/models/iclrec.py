@@ -5,7 +5,7 @@ import torch
 from recbole.data.interaction import Interaction
 from sklearn.cluster import KMeans
 from torch import Tensor
-from torch.nn.functional import embedding, normalize
+from torch.nn.functional import normalize
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
 from recbole_macl.models.id_views import mixed_view
@@ -29,16 +29,21 @@ class ICLRec(TransformerModel):
     centroids: Tensor
 
     def _last_and_mean(self, history: Tensor, lengths: Tensor) -> Tensor:
-        states = self.encoder.states(embedding(history, self.item_vectors()))
-        mean = (states * real_positions(lengths, history.shape[1])[..., None]).sum(1) / lengths[:, None]
-        return torch.stack([at_last(states, lengths), mean], 1)
+        """[B, 2, d]"""
+
+        def read(vectors: Tensor, sizes: Tensor) -> Tensor:
+            states = self.encoder.states(vectors)
+            mean = (states * real_positions(sizes, vectors.shape[1])[..., None]).sum(1) / sizes[:, None]
+            return torch.stack([at_last(states, sizes), mean], 1)
+
+        return without_padding(read, history, lengths, table=self.item_vectors())
 
     @torch.no_grad()
     def begin_epoch(self, examples: Examples) -> None:
         self.eval()
         rows = torch.randperm(len(examples))[:_CLUSTERED].split(2048)
         batches = (examples.batch(part.numpy()).to(self.bias.device) for part in rows)
-        intents = torch.cat([without_padding(self._last_and_mean, batch[HISTORY], batch[LENGTH])[:, 1] for batch in batches])
+        intents = torch.cat([self._last_and_mean(batch[HISTORY], batch[LENGTH])[:, 1] for batch in batches])
         points = intents.cpu().numpy()
         clusters = min(self.options.intents, len(np.unique(points.round(3), axis=0)))
         means = KMeans(clusters, init="random", n_init=1, max_iter=20, random_state=int(torch.randint(2**31, ())))
@@ -46,8 +51,11 @@ class ICLRec(TransformerModel):
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         history, lengths, options = interaction[HISTORY], interaction[LENGTH], self.options
-        views = (history, lengths), *(mixed_view(history, lengths, torch.randint_like(lengths, 3), _SHARES) for _ in range(2))
-        plain, one, other = without_padding(self._last_and_mean, *map(torch.cat, zip(*views, strict=True))).chunk(3)
+        views = (
+            (history, lengths),
+            *(mixed_view(history, lengths, torch.randint_like(lengths, 3), _SHARES) for _ in range(2)),
+        )
+        plain, one, other = self._last_and_mean(*map(torch.cat, zip(*views, strict=True))).chunk(3)
         intent = normalize(self.centroids)[torch.cdist(plain[:, 1].detach().float(), self.centroids).argmin(1)]
         to_intent = sum(nce(view[:, 1], intent, options.contrast_temperature) for view in (one, other)) / 2
         return (

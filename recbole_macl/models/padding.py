@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 # One more pass through a network costs about as much as this many positions.
 _PASS_COST = 400
@@ -27,18 +28,30 @@ def at_last(states: Tensor, lengths: Tensor) -> Tensor:
     return states.gather(1, (lengths - 1)[:, None, None].expand(-1, 1, states.shape[2]))[:, 0]
 
 
-def without_padding(encode: Callable[..., Tensor], history: Tensor, lengths: Tensor, *by_row: Tensor) -> Tensor:
-    """``encode(history, lengths, *by_row)``, run on groups of like length, each cut to its own longest."""
+def without_padding(
+    encode: Callable[..., Tensor], history: Tensor, lengths: Tensor, *by_row: Tensor, table: Tensor | None = None
+) -> Tensor:
+    """``encode(history, lengths, *by_row)``, run on groups of like length, each cut to its own longest.
+
+    With a ``table`` of item vectors, ``encode`` gets the history's vectors [B, L, d] in place of its numbers.
+    """
     # On a GPU padding is cheap, and reading the lengths would stall it.
-    if history.is_cuda or torch.compiler.is_exporting() or history.numel() <= _PASS_COST:
-        return encode(history, lengths, *by_row)
+    if history.is_cuda or history.numel() <= _PASS_COST:
+        return encode(history if table is None else embedding(history, table), lengths, *by_row)
     ordered, order = lengths.sort(stable=True)
     sizes = ordered.numpy()
-    parts = []
-    for start, end in pairwise([0, *_cuts(sizes), len(sizes)]):
-        rows = order[start:end]
-        parts.append(encode(history[rows, : sizes[end - 1]], lengths[rows], *(values[rows] for values in by_row)))
-    return torch.cat(parts).index_select(0, order.argsort())
+    bounds = list(pairwise([0, *_cuts(sizes), len(sizes)]))
+    parts = [history[order[start:end], : sizes[end - 1]] for start, end in bounds]
+    if table is not None:  # One look-up for all groups, since the gradient of each is as large as the table.
+        vectors = embedding(torch.cat([part.flatten() for part in parts]), table).split(
+            [part.numel() for part in parts]
+        )
+        parts = [flat.unflatten(0, part.shape) for flat, part in zip(vectors, parts, strict=True)]
+    results = [
+        encode(part, *(values[order[start:end]] for values in (lengths, *by_row)))
+        for part, (start, end) in zip(parts, bounds, strict=True)
+    ]
+    return torch.cat(results).index_select(0, order.argsort())
 
 
 def _cuts(sizes: np.ndarray) -> list[int]:

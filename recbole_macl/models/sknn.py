@@ -28,7 +28,9 @@ class SKNN(SessionModel):
         super().__init__(config, dataset)
         sessions = training_data(dataset).sessions
         newest_first = len(sessions) - 1 - sessions.owners
-        sets = csr_array((np.ones(len(sessions.items), bool), (newest_first, sessions.items)), (len(sessions), self.n_items))
+        sets = csr_array(
+            (np.ones(len(sessions.items), bool), (newest_first, sessions.items)), (len(sessions), self.n_items)
+        )
         self.register_buffer("members", torch.from_numpy(sets.indices))
         self.register_buffer("offsets", torch.from_numpy(sets.indptr))
 
@@ -72,5 +74,7 @@ class SKNN(SessionModel):
         items = history[rows, columns]
         votes = self.votes(csr_array((columns + 1.0, (rows, items)), (len(history), self.n_items)), lengths)
         scores = votes.astype(np.float32).toarray()
-        scores[rows, items] *= np.where(columns + 1 == lengths[rows], self.options.last_item_weight, self.options.seen_weight)
+        scores[rows, items] *= np.where(
+            columns + 1 == lengths[rows], self.options.last_item_weight, self.options.seen_weight
+        )
         return torch.from_numpy(np.where(scores > 0, scores, self.unvoted)).to(self.members.device)

@@ -9,7 +9,11 @@ _LOGITS_AT_ONCE = 1 << 22
 
 
 def catalogue_loss(
-    sessions: Tensor, items: Tensor, targets: Tensor, bias: Tensor | None = None, bonus: tuple[Tensor, Tensor] | None = None
+    sessions: Tensor,
+    items: Tensor,
+    targets: Tensor,
+    bias: Tensor | None = None,
+    bonus: tuple[Tensor, Tensor] | None = None,
 ) -> Tensor:
     """The mean cross-entropy of the logits ``sessions @ items.T``, [B, N].
 
@@ -40,13 +44,17 @@ class _CatalogueLoss(torch.autograd.Function):
         with torch.autocast(device, enabled=False):
             for start in range(0, len(targets), step):
                 rows = slice(start, start + step)
-                logits = torch.nn.functional.linear(sessions[rows], items, bias)
+                logits = sessions[rows] @ items.T
+                if bias is not None:
+                    logits += bias
+                # Flat indices, because scatter would copy a whole bfloat16 matrix to float32 and back.
+                starts = torch.arange(len(logits), device=logits.device)[:, None] * len(items)
                 if values is not None:
-                    logits.scatter_add_(1, columns[rows], values[rows].to(dtype))
-                slope = logits.softmax(1)
+                    logits.view(-1).index_add_(0, (starts + columns[rows]).flatten(), values[rows].flatten().to(dtype))
+                slope = torch.softmax(logits, 1, out=logits)
                 chance = slope.gather(1, targets[rows, None])
                 losses.append(-chance.float().clamp_min(1e-30).log())
-                slope.scatter_(1, targets[rows, None], chance - 1)
+                slope.view(-1)[starts + targets[rows, None]] = chance - 1
                 session_slopes.append(slope @ items)
                 part = slope.T @ sessions[rows]
                 item_slope = part if item_slope is None else item_slope + part

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.functional import embedding
 
 from recbole_macl.models.base import VectorModel, new_embedding
 from recbole_macl.models.layers import Attention, Dropout, small_linear
@@ -17,7 +16,9 @@ class _Block(nn.Module):
         super().__init__()
         width = options.hidden_size
         self.attention = Attention(width, options.n_heads, options.attn_dropout_prob)
-        self.feed = nn.Sequential(small_linear(width, options.inner_size), nn.GELU(), small_linear(options.inner_size, width))
+        self.feed = nn.Sequential(
+            small_linear(width, options.inner_size), nn.GELU(), small_linear(options.inner_size, width)
+        )
         self.first_norm, self.second_norm = nn.LayerNorm(width, 1e-12), nn.LayerNorm(width, 1e-12)
         self.dropout = Dropout(options.hidden_dropout_prob)
 
@@ -61,4 +62,4 @@ class TransformerModel(VectorModel):
         return self.ids.weight
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
-        return without_padding(lambda part, sizes: self.encoder(embedding(part, items), sizes), history, lengths)
+        return without_padding(self.encoder, history, lengths, table=items)

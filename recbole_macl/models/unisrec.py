@@ -49,7 +49,9 @@ class UniSRec(TransformerModel):
         return vectors + self.ids.weight if self.options.use_ids else vectors
 
     def _queries(self, items: Tensor, interaction: Interaction) -> Tensor:
-        return normalize(self.session_vectors(items, interaction[HISTORY], interaction[LENGTH])) / self.options.temperature
+        return (
+            normalize(self.session_vectors(items, interaction[HISTORY], interaction[LENGTH])) / self.options.temperature
+        )
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         items = self.item_vectors()

@@ -24,7 +24,9 @@ class VSKNN(SKNN):
     def votes(self, places: csr_array, lengths: np.ndarray) -> csr_array:
         length = lengths[row_numbers(places)]
         age = length - places.data
-        weights = _decay(self.options.position_decay, age, places.data / length) / np.diff(places.indptr)[row_numbers(places)]
+        weights = (
+            _decay(self.options.position_decay, age, places.data / length) / np.diff(places.indptr)[row_numbers(places)]
+        )
         # One product gives both sums. That of 2^-age has the latest shared item as its leading bit.
         shared = self.overlaps(csr_array((weights + 1j * 2.0**-age, places.indices, places.indptr), places.shape))
         shared = largest_in_rows(shared, self.options.neighbours, shared.data.real.astype(np.float32))

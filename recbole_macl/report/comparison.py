@@ -14,7 +14,10 @@ from recbole_macl.report.tables import Table, as_csv, as_latex, as_markdown
 def write_comparison(folder: Path, contests: list[Contest]) -> tuple[pd.DataFrame, list[Table]]:
     """Return the rows of results.csv and the main tables."""
     p_values = corrected_p_values(contests)
-    parts = [(contest, [accuracy_table(contest, p_values), cost_table(contest)], sliced_scores(contest)) for contest in contests]
+    parts = [
+        (contest, [accuracy_table(contest, p_values), cost_table(contest)], sliced_scores(contest))
+        for contest in contests
+    ]
     rows = [result_row(contest, run) for contest in contests for run in contest.outcomes]
     tables = [table for _, main, sliced in parts for table in (*main, *(one.table() for one in sliced))]
     files = {

@@ -40,17 +40,32 @@ def _samples(contest: Contest) -> list[dict[str, Any]]:
     @cache
     def card(item: int) -> dict[str, str]:
         name = catalogue.ids[item - 1]
-        return {"id": name, "title": catalogue.titles[item - 1] or name, "photo": _thumbnail(catalogue.images[item - 1])}
+        return {
+            "id": name,
+            "title": catalogue.titles[item - 1] or name,
+            "photo": _thumbnail(catalogue.images[item - 1]),
+        }
 
     samples = []
     for row in np.random.default_rng(0).permutation(len(test))[:_SESSIONS]:
         *history, target = test.items[test.offsets[row] : test.offsets[row + 1]].tolist()
         lists = {display_name(runs[0]): runs[0].lists[row].tolist() for runs in contest.finished.values()}
         picks = [
-            {"model": model, "cards": [card(item) for item in items[:_PICKS] if item], "rank": target in items and items.index(target) + 1}
+            {
+                "model": model,
+                "cards": [card(item) for item in items[:_PICKS] if item],
+                "rank": target in items and items.index(target) + 1,
+            }
             for model, items in lists.items()
         ]
-        samples.append({"id": test.ids[row], "history": list(map(card, history[-_HISTORY:])), "target": card(target), "picks": picks})
+        samples.append(
+            {
+                "id": test.ids[row],
+                "history": list(map(card, history[-_HISTORY:])),
+                "target": card(target),
+                "picks": picks,
+            }
+        )
     return samples
 
 

@@ -46,7 +46,9 @@ def slice_plot(sliced: Sliced) -> bytes:
     for index, (model, values) in enumerate(sliced.values.items()):
         errors = np.abs(values[:, 1:] - values[:, :1]).T
         centres = places + (index + 0.5) * width - 0.425
-        axes.bar(centres, values[:, 0], width, yerr=errors, color=_colour(index), label=_plain(model), error_kw={"lw": 0.7})
+        axes.bar(
+            centres, values[:, 0], width, yerr=errors, color=_colour(index), label=_plain(model), error_kw={"lw": 0.7}
+        )
     axes.set_xticks(places, [label.replace(" (", "\n(") for label in sliced.labels])
     axes.set_ylabel("%")
     return _svg(axes)

@@ -26,17 +26,22 @@ def result_row(contest: Contest, run: Outcome) -> dict[str, Any]:
     if run.error:
         return row | {"status": "failed", "error": run.error}
     seconds = run.metrics["seconds"]
-    return row | run.metrics["test"] | {f"valid_{name}": value for name, value in run.metrics["valid"].items()} | {
-        "coverage@20": len(np.unique(run.lists[run.lists > 0])) / len(contest.dataset.catalogue),
-        "best_epoch": run.metrics["best_epoch"],
-        "epoch_seconds": float(np.mean(seconds["train_epochs"])),
-        "total_seconds": seconds["total"],
-        "test_seconds": seconds["test"],
-        "modalities": " ".join(run.metrics["modalities"]),
-        "run": "/".join(run.folder.parts[-3:]),
-        "status": "ok",
-        "error": "",
-    }
+    return (
+        row
+        | run.metrics["test"]
+        | {f"valid_{name}": value for name, value in run.metrics["valid"].items()}
+        | {
+            "coverage@20": len(np.unique(run.lists[run.lists > 0])) / len(contest.dataset.catalogue),
+            "best_epoch": run.metrics["best_epoch"],
+            "epoch_seconds": float(np.mean(seconds["train_epochs"])),
+            "total_seconds": seconds["total"],
+            "test_seconds": seconds["test"],
+            "modalities": " ".join(run.metrics["modalities"]),
+            "run": "/".join(run.folder.parts[-3:]),
+            "status": "ok",
+            "error": "",
+        }
+    )
 
 
 def corrected_p_values(contests: list[Contest]) -> PValues:
@@ -69,20 +74,37 @@ def accuracy_table(contest: Contest, p_values: PValues) -> Table:
             values = scores[metric][model]
             spread = f" ± {values.std(ddof=1):.2f}" if len(values) > 1 else ""
             star = "*" if p_values.get((contest.name, model, metric), 1) < LEVEL else ""
-            row.append(Cell(f"{values.mean():.2f}{spread}{star}", _place(values.mean(), [v.mean() for v in scores[metric].values()])))
+            row.append(
+                Cell(
+                    f"{values.mean():.2f}{spread}{star}",
+                    _place(values.mean(), [v.mean() for v in scores[metric].values()]),
+                )
+            )
         rows.append(row)
     reference = contest.reference
     for model in contest.finished:
         if is_ours(model) and reference and model != reference:
-            pairs = [(scores[m][model].mean(), scores[m][reference].mean(), p_values[contest.name, model, m]) for m in HEADLINE]
-            gains = [f"{ours / base - 1:+.1%} (p {'< 0.001' if p < 0.001 else f'= {p:.3f}'})" if base else "-" for ours, base, p in pairs]
+            pairs = [
+                (scores[m][model].mean(), scores[m][reference].mean(), p_values[contest.name, model, m])
+                for m in HEADLINE
+            ]
+            gains = [
+                f"{ours / base - 1:+.1%} (p {'< 0.001' if p < 0.001 else f'= {p:.3f}'})" if base else "-"
+                for ours, base, p in pairs
+            ]
             rows.append([Cell(f"{model} over {reference}"), *map(Cell, gains)])
     seeds = len({run.settings.seed for run in contest.outcomes})
     note = f"Test scores in percent on {len(contest.dataset.test):,} sessions, "
-    note += f"mean ± standard deviation of {seeds} seeds." if seeds > 1 else "one seed, so the tests leave out how seeds vary."
+    note += (
+        f"mean ± standard deviation of {seeds} seeds."
+        if seeds > 1
+        else "one seed, so the tests leave out how seeds vary."
+    )
     if reference and len(contest.finished) > 1:
         why = "" if is_ours(reference) else ", the best baseline on validation"
-        note += f" * differs from {reference}{why} (p < {LEVEL}, paired bootstrap over sessions and seeds, Holm-corrected)."
+        note += (
+            f" * differs from {reference}{why} (p < {LEVEL}, paired bootstrap over sessions and seeds, Holm-corrected)."
+        )
     failures = {run.settings.model: run.error for run in contest.outcomes if run.error}
     note += "".join(f" {model} failed: {error}" for model, error in failures.items())
     return Table(f"Accuracy on {contest.name}", ["Model", *map(paper_name, HEADLINE)], rows, note)
@@ -90,7 +112,13 @@ def accuracy_table(contest: Contest, p_values: PValues) -> Table:
 
 def cost_table(contest: Contest) -> Table:
     """The paper's Table 4, and catalogue coverage."""
-    formats = {"epoch_seconds": "{:.1f}", "best_epoch": "{:.1f}", "total_seconds": "{:.0f}", "test_seconds": "{:.2f}", "coverage@20": "{:.1%}"}
+    formats = {
+        "epoch_seconds": "{:.1f}",
+        "best_epoch": "{:.1f}",
+        "total_seconds": "{:.0f}",
+        "test_seconds": "{:.2f}",
+        "coverage@20": "{:.1%}",
+    }
     rows = []
     for runs in contest.finished.values():
         results = [result_row(contest, run) for run in runs]
@@ -114,7 +142,10 @@ class Sliced:
         rows = [
             [Cell(model)]
             + [
-                Cell(f"{mean:.1f} ({low:.1f} to {high:.1f})", _place(mean, [other[at, 0] for other in self.values.values()]))
+                Cell(
+                    f"{mean:.1f} ({low:.1f} to {high:.1f})",
+                    _place(mean, [other[at, 0] for other in self.values.values()]),
+                )
                 for at, (mean, low, high) in enumerate(values)
             ]
             for model, values in self.values.items()
@@ -129,7 +160,9 @@ def sliced_scores(contest: Contest) -> list[Sliced]:
         scores = [contest.scores(model, metric) * 100 for model in contest.finished]
         for kind, masks in kinds.items():
             parts = [[table[mask] for table in scores] for mask in masks.values()]
-            values = np.array([[(t.mean(), *ends) for t, ends in zip(part, intervals(part), strict=True)] for part in parts])
+            values = np.array(
+                [[(t.mean(), *ends) for t, ends in zip(part, intervals(part), strict=True)] for part in parts]
+            )
             labels = [f"{name} (n = {mask.sum():,})" for name, mask in masks.items()]
             by_model = {display_name(runs[0]): values[:, at] for at, runs in enumerate(contest.finished.values())}
             results.append(Sliced(f"{paper_name(metric)} by {kind} on {contest.name}", labels, by_model))

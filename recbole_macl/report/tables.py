@@ -54,7 +54,9 @@ def as_latex(table: Table) -> str:
     def cell(one: Cell) -> str:
         return {1: r"\textbf{%s}", 2: r"\underline{%s}"}.get(one.place, "%s") % escaped(one.text)
 
-    header, *rows = (" & ".join(line) + r" \\" for line in [map(escaped, table.columns), *(map(cell, r) for r in table.rows)])
+    header, *rows = (
+        " & ".join(line) + r" \\" for line in [map(escaped, table.columns), *(map(cell, r) for r in table.rows)]
+    )
     lines = [r"\begin{table*}", r"\centering\small", rf"\caption{{{escaped(f'{table.title}. {table.note}')}}}"]
     lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
@@ -63,7 +65,10 @@ def as_latex(table: Table) -> str:
 def as_csv(rows: Iterable[Mapping[str, Any]]) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe."""
     guarded = [
-        {key: f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value for key, value in row.items()}
+        {
+            key: f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+            for key, value in row.items()
+        }
         for row in rows
     ]
     text = io.StringIO()

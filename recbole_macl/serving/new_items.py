@@ -29,7 +29,9 @@ class NewItems:
     skipped: list[str]
 
 
-def embed_new_items(stored: bytes | None, modalities: list[str], known: Container[str], given: dict[str, Any]) -> NewItems:
+def embed_new_items(
+    stored: bytes | None, modalities: list[str], known: Container[str], given: dict[str, Any]
+) -> NewItems:
     if stored is None:
         raise UserError("This run's content came as finished matrices, with no encoder or PCA to embed new items with.")
     embedder = Embedder.from_bytes(stored)
@@ -38,7 +40,11 @@ def embed_new_items(stored: bytes | None, modalities: list[str], known: Containe
     settings = ItemSettings.resolve(given)
     with database() as db:
         catalogue = read_catalogue(db, settings, source, None, reading)
-        ready = {name: read_vectors(db, name, settings) for name in modalities if getattr(settings, f"{name}_vectors") is not None}
+        ready = {
+            name: read_vectors(db, name, settings)
+            for name in modalities
+            if getattr(settings, f"{name}_vectors") is not None
+        }
     offered = [*catalogue.index, *(item for index, _ in ready.values() for item in index)]
     if settings.items is None and settings.images:
         offered += sorted(photos_by_id(settings.images))
@@ -52,7 +58,9 @@ def embed_new_items(stored: bytes | None, modalities: list[str], known: Containe
             if modality in ready:
                 index, matrix = ready[modality]
                 if matrix.shape[1] != len(projection.mean):
-                    raise UserError(f"--{modality}_vectors are {matrix.shape[1]} wide; the model's were {len(projection.mean)}.")
+                    raise UserError(
+                        f"--{modality}_vectors are {matrix.shape[1]} wide; the model's were {len(projection.mean)}."
+                    )
                 raw = ReadyMade([modality], matrix, index.get_indexer(ids))
             elif modality in embedder.encoders and any(items.sources.get(modality, [])):
                 raw = Encoding(_encoder(modality, embedder.encoders[modality]), [], 0, cache)
@@ -62,14 +70,20 @@ def embed_new_items(stored: bytes | None, modalities: list[str], known: Containe
             views |= project_views(raw, len(ids), projection)
     usable = np.any([np.zeros(len(ids), bool), *(matrix.any(1) for matrix in views.values())], axis=0)
     if ids and not usable.any():
-        raise UserError(f"No new item has usable {' or '.join(modalities)}. Check --text_cols, --images or the vectors.")
+        raise UserError(
+            f"No new item has usable {' or '.join(modalities)}. Check --text_cols, --images or the vectors."
+        )
     names = np.array(ids, dtype=object)
     titles = np.array(items.titles, dtype=object)[usable].tolist()
-    return NewItems(names[usable].tolist(), titles, {name: m[usable] for name, m in views.items()}, names[~usable].tolist())
+    return NewItems(
+        names[usable].tolist(), titles, {name: m[usable] for name, m in views.items()}, names[~usable].tolist()
+    )
 
 
 def _encoder(modality: str, stored: dict[str, Any]) -> TextEncoder | ImageEncoder:
     encoder = (TextEncoder if modality == "text" else ImageEncoder)(stored["name"], use_gpu=True, amp=True)
     if encoder.weights_hash != stored["weights"]:
-        raise UserError(f"{stored['name']} has other weights than when the data set was converted, so it cannot be used.")
+        raise UserError(
+            f"{stored['name']} has other weights than when the data set was converted, so it cannot be used."
+        )
     return encoder

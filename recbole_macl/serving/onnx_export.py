@@ -40,7 +40,9 @@ def write_onnx(model: MACL, path: Path) -> None:
         with warnings.catch_warnings(action="ignore"):
             example = (torch.ones(3, min(width, 5), dtype=torch.int64),)
             names: dict[str, Any] = {"input_names": ["history"], "output_names": ["scores"]}
-            program = torch.onnx.export(_Scorer(model).eval(), example, dynamic_shapes=[sizes], dynamo=True, verbose=False, **names)
+            program = torch.onnx.export(
+                _Scorer(model).eval(), example, dynamic_shapes=[sizes], dynamo=True, verbose=False, **names
+            )
     finally:
         logger.setLevel(level)
     assert program is not None

@@ -77,14 +77,18 @@ class Recommender:
             histories = Sessions.from_lists([[*known[row], 0] for row in rows])  # 0 holds the target's place.
             lists[rows], scores[rows] = rank(self.model, histories, self.settings, k, exclude_seen, ruled_out)
         if rows := [row for row, items in enumerate(known) if not items]:
-            lists[rows], scores[rows] = rank(self._popularity, Sessions.from_lists([[0, 0]]), self.settings, k, False, ruled_out)
+            lists[rows], scores[rows] = rank(
+                self._popularity, Sessions.from_lists([[0, 0]]), self.settings, k, False, ruled_out
+            )
         results = []
         for ids, titles, values, session, items in zip(
             named(lists, self.ids), named(lists, self.titles), scores.tolist(), given, known, strict=True
         ):
             result = Recommendation(ids)
             result.titles, result.scores, result.popular = titles, values[: len(ids)], not items
-            result.unknown = [item for item in session if item not in self._numbers] if len(items) < len(session) else []
+            result.unknown = (
+                [item for item in session if item not in self._numbers] if len(items) < len(session) else []
+            )
             results.append(result)
         return results
 
@@ -97,7 +101,9 @@ class Recommender:
         from recbole_macl.serving.new_items import embed_new_items
 
         if not hasattr(self.model, "add_items") or not self.model.content.widths:
-            raise UserError(f"This {self.settings.model} run cannot take new items. MACL and MACLPlus can, with content.")
+            raise UserError(
+                f"This {self.settings.model} run cannot take new items. MACL and MACLPlus can, with content."
+            )
         if not self.settings.options["id_dropout"]:
             raise UserError("This run never learnt to score an item without its ID. Train with --id_dropout=0.1.")
         new = embed_new_items(self._embedder, list(self.model.content.widths), self._numbers, {"items": items} | how)

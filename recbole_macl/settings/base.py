@@ -117,7 +117,11 @@ class Settings(BaseModel):
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
         refuse_unknown(values, cls.model_fields)
-        nothing = {key: None for key, value in values.items() if isinstance(value, str) and value in _NOTHING and cls._optional(key)}
+        nothing = {
+            key: None
+            for key, value in values.items()
+            if isinstance(value, str) and value in _NOTHING and cls._optional(key)
+        }
         try:
             return cls.model_validate({**values, **nothing})
         except ValidationError as error:

@@ -57,7 +57,9 @@ class ConvertSettings(ItemSettings, CommonSettings):
         description="`day` (in UTC; the default for users), or the pause that ends a session, such as 30min."
     )
     min_item_count: int = Field(ge=1, description="Drop items seen fewer times. 1 keeps the long tail.")
-    sample: float = Field(gt=0, le=1, description="Share of sessions kept, at random. The paper keeps 0.2 of Instacart.")
+    sample: float = Field(
+        gt=0, le=1, description="Share of sessions kept, at random. The paper keeps 0.2 of Instacart."
+    )
     split: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], BeforeValidator(_three_shares)] = Field(
         description="Shares of training, validation and test sessions, oldest first."
     )

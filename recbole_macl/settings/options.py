@@ -24,7 +24,9 @@ class ModelOptions(Settings):
     step: int = Field(ge=1, description="Rounds of message passing in a session's graph.")
 
     encoder: Literal["attention", "sasrec"] = Field(description="Session encoder: the released code's or the paper's.")
-    views: Literal["content", "id"] = Field(description="Contrast with text and photo views, or with ID views (MACL-com).")
+    views: Literal["content", "id"] = Field(
+        description="Contrast with text and photo views, or with ID views (MACL-com)."
+    )
     item_weight: float = Field(ge=0, description="Weight of the item-level contrastive loss. 0 is MACL-item.")
     session_weight: float = Field(ge=0, description="Weight of the session-level contrastive loss. 0 is MACL-sess.")
     adaptive: bool = Field(description="Weigh each contrastive signal by an MLP. `false` is MACL-adp.")

@@ -57,7 +57,9 @@ def find_model(name: str) -> ModelEntry:
     if "class" in values:
         return ModelEntry(name, values.pop("class"), _recboles_defaults(name) | values)
     # RecBole's own classes were not written for bfloat16.
-    return ModelEntry(name, f"recbole.model.sequential_recommender:{name}", _recboles_defaults(name) | {"enable_amp": False})
+    return ModelEntry(
+        name, f"recbole.model.sequential_recommender:{name}", _recboles_defaults(name) | {"enable_amp": False}
+    )
 
 
 def _recboles_defaults(name: str) -> dict[str, Any]:

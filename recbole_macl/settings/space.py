@@ -16,7 +16,17 @@ from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
 Point = dict[str, Any]
 DEFAULT_TRIALS, MAX_TRIALS = 20, 10_000
 # Trials must be scored alike, on the same sessions.
-_NOT_SEARCHED = {*CIRCUMSTANCES, "model", "dataset", "preset", "refit", "topk", "metrics", "valid_metric", "valid_sessions"}
+_NOT_SEARCHED = {
+    *CIRCUMSTANCES,
+    "model",
+    "dataset",
+    "preset",
+    "refit",
+    "topk",
+    "metrics",
+    "valid_metric",
+    "valid_sessions",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,9 @@ def search_space(search: TuneSettings, base: TrainSettings, said: Mapping[str, A
         family = props(f"model/{base.model}")
         described = props(f"search/{base.model}") or props(f"search/{family.get('extends')}") or props("search/default")
         fixed = {*said, *(family if "extends" in family else ())}
-        described = {} if base.model == "Pop" else {k: v for k, v in described.items() if k in base.flat() and k not in fixed}
+        described = (
+            {} if base.model == "Pop" else {k: v for k, v in described.items() if k in base.flat() and k not in fixed}
+        )
     refuse_unknown(described, base.flat())
     if forbidden := sorted(described.keys() & _NOT_SEARCHED):
         raise UserError(f"{forbidden[0]} cannot be searched: all trials must be scored alike.")
@@ -60,12 +72,16 @@ def search_space(search: TuneSettings, base: TrainSettings, said: Mapping[str, A
 
 
 def _dimension(key: str, described: Any) -> Dimension:
-    kind, values = next(iter(described.items())) if isinstance(described, dict) and len(described) == 1 else ("choice", described)
+    kind, values = (
+        next(iter(described.items())) if isinstance(described, dict) and len(described) == 1 else ("choice", described)
+    )
     values = from_text(values if isinstance(values, list) else [values])
     if kind == "choice" and values and not isinstance(values[0], dict):
         return Dimension(kind, values)
     number = int if kind == "randint" else int | float
-    is_range = kind in ("uniform", "loguniform", "randint") and len(values) == 2 and all(isinstance(v, number) for v in values)
+    is_range = (
+        kind in ("uniform", "loguniform", "randint") and len(values) == 2 and all(isinstance(v, number) for v in values)
+    )
     if is_range and values[0] < values[1] and (kind != "loguniform" or values[0] > 0):
         return Dimension(kind, values)
     raise UserError(

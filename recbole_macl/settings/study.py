@@ -25,9 +25,13 @@ class TuneSettings(Settings):
     trials: PositiveInt | None = Field(description="Trials a model. `tune` makes 20, or the whole grid, unless told.")
     time_limit: PositiveFloat | None = Field(description="Seconds after which a search stops.")
     search: Literal["random", "grid", "optuna"] = Field(description="How trials are chosen.")
-    space: Location | dict[str, Any] | None = Field(description="YAML file of the search space. By default the model's.")
+    space: Location | dict[str, Any] | None = Field(
+        description="YAML file of the search space. By default the model's."
+    )
     prune: bool = Field(description="Stop poor trials early, by ASHA.")
-    parallel: PositiveInt | None = Field(description="Trials at once. By default one a core, or `trials_per_gpu` a GPU.")
+    parallel: PositiveInt | None = Field(
+        description="Trials at once. By default one a core, or `trials_per_gpu` a GPU."
+    )
     trials_per_gpu: PositiveInt = Field(description="Trials that share one GPU.")
     ray_address: str | None = Field(description="Use this existing Ray cluster, not a local one.")
 
@@ -43,7 +47,9 @@ class CompareSettings(TuneSettings):
     props_file = "compare"
 
     models: Several[str] = Field(min_length=1, description="Models to compare. `paper` and `ablation` name groups.")
-    seeds: Several[Annotated[int, Field(ge=0)]] | None = Field(description="Seeds to repeat each run with. By default `seed`.")
+    seeds: Several[Annotated[int, Field(ge=0)]] | None = Field(
+        description="Seeds to repeat each run with. By default `seed`."
+    )
     datasets: Several[str] | None = Field(description="Data sets. `dataset` takes a list here too.")
 
     def plan(self, said: Mapping[str, Any]) -> dict[tuple[str, str], dict[str, Any]]:

@@ -8,7 +8,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, create_model, model_validator
 
 from recbole_macl.errors import UserError, did_you_mean
-from recbole_macl.settings.base import CommonSettings, Location, Settings, Several, preset_values, refuse_unknown, stated
+from recbole_macl.settings.base import (
+    CommonSettings,
+    Location,
+    Settings,
+    Several,
+    preset_values,
+    refuse_unknown,
+    stated,
+)
 from recbole_macl.settings.options import ModelOptions
 from recbole_macl.settings.recbole_keys import from_text, without_recbole_keys
 from recbole_macl.settings.registry import find_model
@@ -58,14 +66,16 @@ class TrainSettings(CommonSettings):
         description="Replay the chosen epochs on train + validation (`true`), or on everything, with no test (`all`)."
     )
     epochs: int = Field(ge=1, description="Most epochs to train.")
-    train_batch_size: Annotated[PositiveInt | None, BeforeValidator(lambda value: None if value == "auto" else value)] = (
-        Field(description="Examples a step. `auto` is 512, or less for a small data set and more for a large one.")
-    )
+    train_batch_size: Annotated[
+        PositiveInt | None, BeforeValidator(lambda value: None if value == "auto" else value)
+    ] = Field(description="Examples a step. `auto` is 512, or less for a small data set and more for a large one.")
     learner: Annotated[Literal["adam", "adamw", "sgd", "adagrad", "rmsprop"], BeforeValidator(str.lower)] = Field(
         description="The optimiser."
     )
     learning_rate: float = Field(gt=0, le=10, description="The rate after the warm-up.")
-    rate_decay: float = Field(gt=0, le=1, description="Factor on the rate after each epoch that is not the best so far.")
+    rate_decay: float = Field(
+        gt=0, le=1, description="Factor on the rate after each epoch that is not the best so far."
+    )
     stopping_step: int = Field(ge=1, description="Stop after so many epochs in a row that are not the best so far.")
     weight_decay: float = Field(ge=0, description="The optimiser's weight decay.")
     weight_averaging: float = Field(ge=0, description="Score a running average of the weights over so many epochs.")
@@ -74,10 +84,14 @@ class TrainSettings(CommonSettings):
     )
     shuffle: bool = Field(description="Shuffle the training examples at each epoch.")
     enable_amp: bool = Field(description="Train in bfloat16 where the processor has it. Scoring is in float32.")
-    metrics: Several[Annotated[str, AfterValidator(_metric)]] = Field(description="RecBole's metrics. Hit and MRR always.")
+    metrics: Several[Annotated[str, AfterValidator(_metric)]] = Field(
+        description="RecBole's metrics. Hit and MRR always."
+    )
     topk: Several[Annotated[int, Field(ge=1, le=1000)]] = Field(description="List lengths to score. 20 always.")
     valid_metric: Annotated[str, AfterValidator(_metric_at_k)] = Field(description="What chooses the best epoch.")
-    valid_sessions: int = Field(ge=1, description="Of more validation sessions, only an even sample this large is scored.")
+    valid_sessions: int = Field(
+        ge=1, description="Of more validation sessions, only an even sample this large is scored."
+    )
     exclude_seen: bool = Field(description="Drop a session's own items from its ranking.")
     eval_batch_size: int = Field(ge=1, description="Most sessions scored at once.")
     gpu_id: Annotated[int, Field(ge=0)] | None = Field(description="Which of the visible CUDA devices to use.")

@@ -20,7 +20,9 @@ class ItemSources:
     problems: dict[str, Counter[str]]
 
 
-def read_catalogue(db: Database, settings: ItemSettings, source: Format, wanted: set[str] | None, earlier: dict[str, Any]) -> pd.DataFrame:
+def read_catalogue(
+    db: Database, settings: ItemSettings, source: Format, wanted: set[str] | None, earlier: dict[str, Any]
+) -> pd.DataFrame:
     """Title, text and image by id. Of the rows with one id, the first that has a title counts.
 
     ``earlier`` holds the column settings of an earlier reading. They apply as far as these items have the columns.
@@ -38,7 +40,9 @@ def read_catalogue(db: Database, settings: ItemSettings, source: Format, wanted:
     return items.iloc[(items["title"] == "").argsort(kind="stable")].drop_duplicates("id").sort_index().set_index("id")
 
 
-def item_sources(ids: list[str], catalogue: pd.DataFrame, settings: ItemSettings, photos: bool, show: bool) -> ItemSources:
+def item_sources(
+    ids: list[str], catalogue: pd.DataFrame, settings: ItemSettings, photos: bool, show: bool
+) -> ItemSources:
     """A modality is left out if the user offered nothing for it."""
     rows = catalogue.reindex(ids, fill_value="")
     sources, problems = {}, {}

@@ -95,7 +95,9 @@ def download(
         draft.write_bytes(body)
 
 
-def _fetch(session: requests.Session, url: str, max_bytes: int, deadline: float, advance: Callable[[int], None]) -> bytes:
+def _fetch(
+    session: requests.Session, url: str, max_bytes: int, deadline: float, advance: Callable[[int], None]
+) -> bytes:
     with session.get(url, stream=True, timeout=_SILENCE_SECONDS) as response:
         if 400 <= response.status_code < 500 and response.status_code not in (408, 429):
             raise DownloadError(f"HTTP {response.status_code}")

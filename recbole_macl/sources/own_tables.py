@@ -43,7 +43,9 @@ def moment_column(table: Table, given: str | None) -> str | None:
     date = table.find(None, ["date"])
     if given is None and date and name == table.find(None, ["time"]):
         clock = table.text(name)
-        return rf"CASE WHEN regexp_matches({clock}, '^\d\d?:') THEN {table.text(date)} || ' ' || {clock} ELSE {clock} END"
+        return (
+            rf"CASE WHEN regexp_matches({clock}, '^\d\d?:') THEN {table.text(date)} || ' ' || {clock} ELSE {clock} END"
+        )
     return table.text(name)
 
 

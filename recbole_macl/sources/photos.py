@@ -19,7 +19,9 @@ _THREADS = 16
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
 
 
-def locate_photos(ids: list[str], places: list[str], settings: ItemSettings, show: bool) -> tuple[list[str], Counter[str]]:
+def locate_photos(
+    ids: list[str], places: list[str], settings: ItemSettings, show: bool
+) -> tuple[list[str], Counter[str]]:
     """A local file for each item, or ``""``, and the number of items for each reason that there is none."""
     by_id = photos_by_id(settings.images) if settings.images else {}
     root = photo_root(settings).absolute()

@@ -72,10 +72,16 @@ def read_release(folder: Path) -> Dataset:
     if is_training.all():
         raise UserError(f"{folder / 'train.txt'} has too few sessions to spare some for validation.")
     count = int(max(known.items.max(), test.items.max()))
-    views = {view: _read_matrix(path, count) for view, name in _VIEW_FILES.items() if (path := folder / "pca" / name).exists()}
+    views = {
+        view: _read_matrix(path, count)
+        for view, name in _VIEW_FILES.items()
+        if (path := folder / "pca" / name).exists()
+    }
     lacking = {view.partition("_")[0] for view in views or ["text"]} - set(views)
     if (folder / "pca").exists() and lacking:
-        raise UserError(f"{folder / 'pca'} lacks {_VIEW_FILES[lacking.pop()]}. Add it, or remove the folder to do without.")
+        raise UserError(
+            f"{folder / 'pca'} lacks {_VIEW_FILES[lacking.pop()]}. Add it, or remove the folder to do without."
+        )
     catalogue = Catalogue([str(item) for item in range(1, count + 1)], [""] * count, [""] * count)
     return Dataset(catalogue, known.take(is_training), known.take(~is_training), test, views)
 
@@ -103,5 +109,7 @@ def _read_matrix(path: Path, count: int) -> np.ndarray:
     except (OSError, EOFError, ValueError) as error:
         raise UserError(f"Cannot read {path}: {error}") from error
     if matrix.ndim != 2 or len(matrix) != count or not np.isfinite(matrix).all():
-        raise UserError(f"{path} must have a row of finite numbers for each of {count} items; its shape is {matrix.shape}.")
+        raise UserError(
+            f"{path} must have a row of finite numbers for each of {count} items; its shape is {matrix.shape}."
+        )
     return matrix

@@ -16,7 +16,9 @@ def read_log(db: Database, settings: ConvertSettings) -> Log:
     for number, line in enumerate(lines(path), 1):
         if cells := re.findall(r"[^\s,;]+", line):
             if cells[0] in sequences:
-                raise UserError(f"{path}, line {number}: user {cells[0]} has a line already. A line starts with its user.")
+                raise UserError(
+                    f"{path}, line {number}: user {cells[0]} has a line already. A line starts with its user."
+                )
             sequences[cells[0]] = cells[1:]
     columns = pa.array(sequences, pa.string()), pa.array(sequences.values(), pa.list_(pa.string()))
     db.register("sequences", pa.table(columns, names=["who", "items"]))

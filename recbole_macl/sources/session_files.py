@@ -48,6 +48,10 @@ def _query(db: Database, table: Table, item_col: str | None) -> str:
     who = table.text(table.need(None, [*SESSION_NAMES, *USER_NAMES], "session_id"))  # A row an event.
     item = table.text(table.need(None, [*filter(None, [item_col]), *ITEM_NAMES], "--item_col"))
     moment = moment_column(table, None)
-    db.execute(f"CREATE TABLE raw AS SELECT {who} AS who, {item} AS item, trim({moment or 'NULL'}) AS moment FROM {table.view}")
+    db.execute(
+        f"CREATE TABLE raw AS SELECT {who} AS who, {item} AS item, trim({moment or 'NULL'}) AS moment FROM {table.view}"
+    )
     time = time_expression(db, table.label, None, needs_clock=False) + ", " if moment else ""
-    return f"SELECT who, list(item ORDER BY {time}rowid) FROM raw WHERE who IS NOT NULL GROUP BY who ORDER BY min(rowid)"
+    return (
+        f"SELECT who, list(item ORDER BY {time}rowid) FROM raw WHERE who IS NOT NULL GROUP BY who ORDER BY min(rowid)"
+    )

@@ -143,4 +143,6 @@ def _scan(path: Path, encoding: str, header: bool) -> str:
         # Formats that match nothing keep dates as they are written, for `times` to read.
         return f"read_json({common}, sample_size = -1, dateformat = '#%Y', timestampformat = '#%Y')"
     dialect = r"delim = '\t', quote = ''" if suffix in (".inter", ".item") else "quote = '\"'"
-    return f"read_csv({common}, {dialect}, comment = '', header = {header}, all_varchar = true, encoding = '{encoding}')"
+    return (
+        f"read_csv({common}, {dialect}, comment = '', header = {header}, all_varchar = true, encoding = '{encoding}')"
+    )

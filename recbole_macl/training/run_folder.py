@@ -45,7 +45,9 @@ def new_folder(*words: str) -> Path:
 def check_vacant(folder: Path, marker: str) -> None:
     """``marker`` is the file that shows that the same verb worked there before."""
     if (folder / marker).exists():
-        raise UserError(f"{folder} holds earlier results. Continue them with --resume={folder}, or choose another --output.")
+        raise UserError(
+            f"{folder} holds earlier results. Continue them with --resume={folder}, or choose another --output."
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise UserError(f"{folder} is not an empty folder. Choose another --output.")
 
@@ -69,7 +71,9 @@ def read_record(folder: Path, name: str = RUN) -> dict[str, Any]:
 
 def top_rows(session_ids: Iterable[str], lists: Iterable[Iterable[str]]) -> str:
     text = io.StringIO()
-    rows = ((name, rank, item) for name, items in zip(session_ids, lists, strict=True) for rank, item in enumerate(items, 1))
+    rows = (
+        (name, rank, item) for name, items in zip(session_ids, lists, strict=True) for rank, item in enumerate(items, 1)
+    )
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
 

@@ -13,7 +13,7 @@ from recbole_macl.data.atomic_format import MODALITIES, modality_of
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
-from recbole_macl.hardware import choose_device
+from recbole_macl.hardware import choose_device, reusing_memory
 from recbole_macl.randomness import borrowed_globals, derive_seed, seed_globals
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import TrainSettings
@@ -27,13 +27,17 @@ def chosen_views(dataset: Dataset, settings: TrainSettings) -> dict[str, np.ndar
         return {}
     for modality in MODALITIES:
         if modality in asked and modality not in dataset.views:
-            raise UserError(f"modalities includes {modality}, but the data set {settings.dataset} has no {modality} view.")
+            raise UserError(
+                f"modalities includes {modality}, but the data set {settings.dataset} has no {modality} view."
+            )
     return {view: matrix for view, matrix in dataset.views.items() if "all" in asked or modality_of(view) in asked}
 
 
 def new_trainer(dataset: Dataset, settings: TrainSettings, up_to: str = "train") -> SessionTrainer:
     """A fresh model that knows the sessions up to this split. Call it inside ``contained``."""
-    data = TrainingData(len(dataset.catalogue) + 1, dataset.sessions_up_to(up_to), chosen_views(dataset, settings), up_to != "train")
+    data = TrainingData(
+        len(dataset.catalogue) + 1, dataset.sessions_up_to(up_to), chosen_views(dataset, settings), up_to != "train"
+    )
     config = recbole_config(settings, choose_device(settings.use_gpu, settings.gpu_id))
     seed_globals(derive_seed(settings.seed, "weights"))
     model: Any = find_model(settings.model).load()(config, data).to(config["device"])
@@ -55,7 +59,7 @@ def contained(settings: TrainSettings) -> Iterator[None]:
     if switch:
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        with borrowed_globals():
+        with borrowed_globals(), reusing_memory():
             yield
     finally:
         torch.set_num_threads(threads)

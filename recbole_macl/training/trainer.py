@@ -44,12 +44,18 @@ class SessionTrainer(Trainer):
         super(Trainer, self).__init__(config, model)
         self.settings, self.data, self.device = settings, data, config["device"]
         self.logger, self.evaluator = logging.getLogger(__name__), Evaluator(config)
-        self.learner, self.learning_rate, self.weight_decay = settings.learner, settings.learning_rate, settings.weight_decay
+        self.learner, self.learning_rate, self.weight_decay = (
+            settings.learner,
+            settings.learning_rate,
+            settings.weight_decay,
+        )
         self.ours = isinstance(model, SessionModel)
         self.transform = construct_transform(config)
         self.pairwise = config["loss_type"] == "BPR" or getattr(model, "input_type", None) == InputType.PAIRWISE
         sparse = [part.weight for part in model.modules() if isinstance(part, torch.nn.Embedding) and part.sparse]
-        self.dense = [weight for weight in model.parameters() if weight.requires_grad and all(weight is not w for w in sparse)]
+        self.dense = [
+            weight for weight in model.parameters() if weight.requires_grad and all(weight is not w for w in sparse)
+        ]
         self.optimizers = [self._build_optimizer(params=self.dense)] if self.dense else []
         if sparse:
             self.optimizers.append(self._build_optimizer(params=sparse, learner="sparse_adam", weight_decay=0))
@@ -85,7 +91,10 @@ class SessionTrainer(Trainer):
                 break
             started = time.perf_counter()
             seed_globals(derive_seed(self.settings.seed, "epoch", epoch))
-            record: schedule.Epoch = {"rate": rate, "loss": self._train_epoch(examples, epoch, rate) if self.optimizers else 0}
+            record: schedule.Epoch = {
+                "rate": rate,
+                "loss": self._train_epoch(examples, epoch, rate) if self.optimizers else 0,
+            }
             with self.average.applied():
                 self.model.eval()
                 record |= self.model.end_epoch() if self.ours else {}
@@ -151,13 +160,21 @@ class SessionTrainer(Trainer):
         return {name: tensor for name, tensor in self.model.state_dict().items() if not name.startswith(frozen)}
 
     def save_state(self, path: Path) -> None:
-        tensors = prefixed("model", self._changing_state()) | prefixed("best", self.best) | prefixed("mean", self.average.mean)
+        tensors = (
+            prefixed("model", self._changing_state())
+            | prefixed("best", self.best)
+            | prefixed("mean", self.average.mean)
+        )
         counters = []  # What an optimiser keeps as plain numbers.
         for number, optimizer in enumerate(self.optimizers):
             states = optimizer.state_dict()["state"]
             for weight, state in states.items():
-                tensors |= prefixed(f"optimizer{number}/{weight}", {k: v for k, v in state.items() if torch.is_tensor(v)})
-            counters.append({w: {k: v for k, v in state.items() if not torch.is_tensor(v)} for w, state in states.items()})
+                tensors |= prefixed(
+                    f"optimizer{number}/{weight}", {k: v for k, v in state.items() if torch.is_tensor(v)}
+                )
+            counters.append(
+                {w: {k: v for k, v in state.items() if not torch.is_tensor(v)} for w, state in states.items()}
+            )
         with replacing(path) as draft:
             write_checkpoint(draft, tensors, {"history": self.history, "optimizers": counters})
 
@@ -165,7 +182,11 @@ class SessionTrainer(Trainer):
         stored, facts = read_checkpoint(resume_file)
         tensors = {name: tensor.to(self.device, copy=True) for name, tensor in stored.items()}
         self.model.load_state_dict(section("model", tensors), strict=False)
-        self.history, self.best, self.average.mean = facts["history"], section("best", tensors), section("mean", tensors)
+        self.history, self.best, self.average.mean = (
+            facts["history"],
+            section("best", tensors),
+            section("mean", tensors),
+        )
         for number, (optimizer, counters) in enumerate(zip(self.optimizers, facts["optimizers"], strict=True)):
             state = {int(w): plain | section(f"optimizer{number}/{w}", tensors) for w, plain in counters.items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

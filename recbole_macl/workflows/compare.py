@@ -48,12 +48,17 @@ def compare(**given: Any) -> Comparison:
     from recbole_macl.report.comparison import write_comparison
     from recbole_macl.workflows.named_data import open_dataset
 
-    datasets = {name: open_dataset(TrainSettings.resolve(values)) for name, values in {n: v for (n, _), v in plan.items()}.items()}
+    datasets = {
+        name: open_dataset(TrainSettings.resolve(values))
+        for name, values in {n: v for (n, _), v in plan.items()}.items()
+    }
     folder = how.resume or how.output or new_folder(*datasets, "comparison")
     with occupying(folder), ExitStack() as stack:
         kept = {key: value for key, value in said.items() if key not in ("output", "resume", "ray_address")}
         data = {name: dataset.fingerprint for name, dataset in datasets.items()}
-        write_json(folder / COMPARISON, {"format_version": FORMAT_VERSION, "data": data, "settings": as_plain_data(kept)})
+        write_json(
+            folder / COMPARISON, {"format_version": FORMAT_VERSION, "data": data, "settings": as_plain_data(kept)}
+        )
         if how.ray_address or how.trials or how.time_limit:
             stack.enter_context(connected(how.ray_address))
         contests = []
@@ -66,7 +71,9 @@ def compare(**given: Any) -> Comparison:
     return Comparison(folder, results, tables)
 
 
-def _outcomes(dataset: "Dataset", models: dict[str, dict[str, Any]], how: CompareSettings, folder: Path) -> list["Outcome"]:
+def _outcomes(
+    dataset: "Dataset", models: dict[str, dict[str, Any]], how: CompareSettings, folder: Path
+) -> list["Outcome"]:
     from recbole_macl.evaluation.outcomes import read_outcome
     from recbole_macl.workflows.several_runs import carry_out_all, failure_of
 
@@ -79,7 +86,9 @@ def _outcomes(dataset: "Dataset", models: dict[str, dict[str, Any]], how: Compar
             settings = TrainSettings.resolve(values | {"seed": seed})
             runs.append((settings, home / f"seed-{seed}-{fingerprint([dataset.fingerprint, settings.essence()])}"))
     errors = iter(carry_out_all(dataset, [run for run in runs if not failures.get(run[0].model)], how))
-    return [read_outcome(dataset, settings, path, failures.get(settings.model) or next(errors)) for settings, path in runs]
+    return [
+        read_outcome(dataset, settings, path, failures.get(settings.model) or next(errors)) for settings, path in runs
+    ]
 
 
 def _tune_in_place(values: dict[str, Any], dataset: "Dataset", how: CompareSettings, home: Path) -> None:

@@ -17,10 +17,10 @@ from recbole_macl.data.dataset import Catalogue, Dataset
 from recbole_macl.errors import UserError
 from recbole_macl.progress import note
 from recbole_macl.settings.convert import ConvertSettings
+from recbole_macl.sources.catalogue import item_sources, read_catalogue
 from recbole_macl.sources.formats import FORMATS
 from recbole_macl.sources.tables import database
 from recbole_macl.sources.vectors import read_vectors
-from recbole_macl.sources.catalogue import item_sources, read_catalogue
 
 if TYPE_CHECKING:
     from recbole_macl.content.encoding import Encoding
@@ -101,7 +101,9 @@ def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: Exi
         encoders["image"] = ImageEncoder(settings.image_encoder, *how)
     if "text" in sources:
         masks = any(technique.change is None for technique in techniques)
-        encoders["text"] = TextEncoder(settings.text_encoder, *how, MaskedEditor(settings.mask_model, *how) if masks else None)
+        encoders["text"] = TextEncoder(
+            settings.text_encoder, *how, MaskedEditor(settings.mask_model, *how) if masks else None
+        )
     spread: Spread = run_here
     if settings.ray_address:
         from recbole_macl.cluster.connection import connected

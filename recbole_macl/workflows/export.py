@@ -22,7 +22,9 @@ def export(**given: Any) -> Path:
     from recbole_macl.models.macl.model import MACL
     from recbole_macl.serving.onnx_export import write_onnx
 
-    if type(recommender.model).full_sort_predict is not MACL.full_sort_predict or not isinstance(recommender.model, MACL):
+    if type(recommender.model).full_sort_predict is not MACL.full_sort_predict or not isinstance(
+        recommender.model, MACL
+    ):
         raise UserError(f"Only MACL and its variants can be exported, not {recommender.settings.model}.")
     with replacing_folder(folder) as draft:
         write_onnx(recommender.model, draft / _GRAPH)

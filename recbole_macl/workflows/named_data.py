@@ -22,14 +22,18 @@ def open_dataset(settings: TrainSettings) -> Dataset:
     with holding(folder):
         raw = settings.raw_path or os.environ.get("RECBOLE_MACL_RAW")
         if not folder.exists() and not recipe:
-            known = [path.stem for path in (PROPS / "dataset").glob("*.yaml")] + [p.name for p in settings.data_path.glob("[!.]*/")]
+            known = [path.stem for path in (PROPS / "dataset").glob("*.yaml")] + [
+                p.name for p in settings.data_path.glob("[!.]*/")
+            ]
             raise UserError(
                 f"There is no data set {settings.dataset} in {settings.data_path}.{did_you_mean(settings.dataset, known)} "
                 "Make it with convert, or give --data_path."
             )
         if "release" in recipe and not folder.exists():
             release = recipe["release"]
-            source = find_release(Path(raw), release["folder"]) if raw else fetch_release(release, settings.show_progress)
+            source = (
+                find_release(Path(raw), release["folder"]) if raw else fetch_release(release, settings.show_progress)
+            )
             _convert(settings, format="release", events=source)
         elif "release" in recipe and settings.raw_path:
             source = find_release(settings.raw_path, recipe["release"]["folder"])
@@ -41,7 +45,9 @@ def open_dataset(settings: TrainSettings) -> Dataset:
             stem = Path(spec.origin).parent / "dataset_example" / settings.dataset / settings.dataset
             _convert(settings, events=f"{stem}.inter", items=f"{stem}.item", **recipe["convert"])
         if not (folder / f"{folder.name}.train.inter").exists():
-            raise UserError(f"{folder} has no {folder.name}.train.inter. Make the data set with convert, under another name.")
+            raise UserError(
+                f"{folder} has no {folder.name}.train.inter. Make the data set with convert, under another name."
+            )
         return read_dataset(folder)
 
 

@@ -25,7 +25,10 @@ def is_finished(folder: Path, dataset: Dataset, settings: TrainSettings) -> bool
     if not (folder / run_folder.METRICS).exists():
         return False
     record = run_folder.read_record(folder)
-    return record["data"] == dataset.fingerprint and TrainSettings.restore(record["settings"]).essence() == settings.essence()
+    return (
+        record["data"] == dataset.fingerprint
+        and TrainSettings.restore(record["settings"]).essence() == settings.essence()
+    )
 
 
 def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
@@ -39,7 +42,9 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
             _write_record(folder, dataset, settings)
         board = logs.enter_context(SummaryWriter(str(folder / "tensorboard")))
         fresh: list[schedule.Epoch] = []
-        trainer.fit(validation_sessions(dataset, settings), (), folder / "resume.safetensors", _logger(board, "train", fresh))
+        trainer.fit(
+            validation_sessions(dataset, settings), (), folder / "resume.safetensors", _logger(board, "train", fresh)
+        )
         history, best = trainer.history, schedule.best_epoch(trainer.history, settings)
         refit_history = []
         if settings.refit:
@@ -57,7 +62,9 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
         metrics = {
             "model": settings.model,
             "dataset": settings.dataset,
-            "modalities": [name for name in MODALITIES if name in getattr(getattr(trainer.model, "content", None), "widths", ())],
+            "modalities": [
+                name for name in MODALITIES if name in getattr(getattr(trainer.model, "content", None), "widths", ())
+            ],
             "views": getattr(trainer.model, "contrasted_views", []),
             "refit": settings.refit,
             "best_epoch": best + 1,
@@ -78,7 +85,10 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
 def _write_record(folder: Path, dataset: Dataset, settings: TrainSettings) -> None:
     write_yaml(folder / run_folder.SETTINGS, settings.flat())
     flat = settings.flat() | {"data_path": str(settings.data_path.absolute()), "raw_path": None}
-    write_json(folder / run_folder.RUN, {"format_version": run_folder.FORMAT_VERSION, "data": dataset.fingerprint, "settings": flat})
+    write_json(
+        folder / run_folder.RUN,
+        {"format_version": run_folder.FORMAT_VERSION, "data": dataset.fingerprint, "settings": flat},
+    )
 
 
 def _write_results(
@@ -105,7 +115,9 @@ def _logger(board: SummaryWriter, phase: str, fresh: list[schedule.Epoch]) -> Ca
         epoch, number = trainer.history[-1], len(trainer.history)
         fresh.append(epoch)
         valid = epoch.get("valid", {})
-        scalars = {f"{phase}/loss": epoch["loss"], f"{phase}/rate": epoch["rate"]} | {f"valid/{k}": v for k, v in valid.items()}
+        scalars = {f"{phase}/loss": epoch["loss"], f"{phase}/rate": epoch["rate"]} | {
+            f"valid/{k}": v for k, v in valid.items()
+        }
         for name, value in scalars.items():
             board.add_scalar(name.replace("@", "_at_"), value, number)
         scores = f", validation Prec@20 {valid['hit@20'] * 100:.2f} MRR@20 {valid['mrr@20'] * 100:.2f}" if valid else ""

@@ -41,7 +41,9 @@ def tune(**given: Any) -> Search:
     trial_count(search, space)
     described = {key: {one.kind: one.values} for key, one in space.items()}
     if record:
-        before = TrainSettings.restore(record["settings"]).flat() | {key: record["search"][key] for key in ("space", "search")}
+        before = TrainSettings.restore(record["settings"]).flat() | {
+            key: record["search"][key] for key in ("space", "search")
+        }
         check_unchanged(before, base.flat() | {"space": described, "search": search.search}, {"threads"})
     elif search.output:
         check_vacant(search.output, SEARCH)
@@ -56,14 +58,19 @@ def tune(**given: Any) -> Search:
     with occupying(folder), ExitStack() as stack:
         plan = search.model_dump(mode="json", exclude={"output", "resume", "ray_address"}) | {"space": described}
         flat = base.flat() | {"data_path": str(base.data_path.absolute())}
-        write_json(folder / SEARCH, {"format_version": FORMAT_VERSION, "data": dataset.fingerprint, "settings": flat, "search": plan})
+        write_json(
+            folder / SEARCH,
+            {"format_version": FORMAT_VERSION, "data": dataset.fingerprint, "settings": flat, "search": plan},
+        )
         if search.ray_address:
             stack.enter_context(connected(search.ray_address))
         with connected(search.ray_address):
             trials, winner, settings = find_best(dataset, base, search, space, folder)
         # A resumed search may find another winner, whose run must not replace the first one's.
         run = folder / "best"
-        if (run / METRICS).exists() and TrainSettings.restore(read_record(run)["settings"]).essence() != settings.essence():
+        if (run / METRICS).exists() and TrainSettings.restore(
+            read_record(run)["settings"]
+        ).essence() != settings.essence():
             run = folder / f"best-{fingerprint(settings.essence())}"
         if error := carry_out_all(dataset, [(settings, run)], search)[0]:
             raise UserError(f"The winner's run failed: {error}")

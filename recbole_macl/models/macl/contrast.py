@@ -27,14 +27,18 @@ class AdaptiveContrast(nn.Module):
 
         ``usable`` [A] marks the anchors that count, and ``against`` [A, M] the negatives of each.
         """
-        anchors, positives, negatives = (normalize(vectors.float(), dim=1) for vectors in (anchors, positives, negatives))
+        anchors, positives, negatives = (
+            normalize(vectors.float(), dim=1) for vectors in (anchors, positives, negatives)
+        )
         near = (anchors * positives).sum(1, keepdim=True) / self.temperature
         far = ((anchors / self.temperature) @ negatives.T).masked_fill(~against, -torch.inf)
         losses = -torch.cat([near, far], 1).log_softmax(1)[:, 0]
         weights = usable.float()
         if self.weigher is not None:
             with torch.no_grad():
-                signal = torch.cat([anchors, positives, against.float() @ negatives / against.sum(1, keepdim=True).clamp_min(1)], 1)
+                signal = torch.cat(
+                    [anchors, positives, against.float() @ negatives / against.sum(1, keepdim=True).clamp_min(1)], 1
+                )
             weights = weights * self.weigher(signal)[:, 0].float().tanh().exp()
         shares = weights / weights.sum().clamp_min(1e-6)
         self.latest = shares.detach(), losses.detach(), usable

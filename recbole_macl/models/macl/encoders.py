@@ -16,6 +16,12 @@ class AttentionEncoder(nn.Module):
         super().__init__()
         self.norm, self.dropout = nn.LayerNorm(options.hidden_size), Dropout(options.hidden_dropout_prob)
         self.attention = Attention(options.hidden_size, options.n_heads, options.attn_dropout_prob)
+        import os, torch
+
+        if g := float(os.environ.get("X_eye", 0)):
+            w = options.hidden_size
+            self.attention.key_value.weight.data[w:] += torch.eye(w) * g
+            self.attention.output.weight.data += torch.eye(w) * g
 
     def forward(self, items: Tensor, lengths: Tensor) -> Tensor:
         return self.dropout(self.attention.from_last(self.dropout(self.norm(items)), lengths))

@@ -32,6 +32,8 @@ class GatedFusion(nn.Module):
         if self.resize is not None:
             parts = content.split(self.content_widths, 1)
             content = torch.cat([resize(part) for resize, part in zip(self.resize, parts, strict=True)], 1)
+        if torch.is_autocast_enabled(ids.device.type):  # Cast once, not for each use.
+            content = content.to(torch.get_autocast_dtype(ids.device.type))
         folded = self.from_mix.weight @ self.mix.weight
         on_content = (folded[:, self.width :] + torch.block_diag(*self.from_own)) * self.scale
         gates = torch.addmm(content @ on_content.T, ids, folded[:, : self.width].T).tanh()

@@ -67,7 +67,11 @@ class MACL(VectorModel):
     @property
     def contrasted_views(self) -> list[str]:
         item, session = self.options.item_weight > 0, self.options.session_weight > 0
-        return (item or session) * self.techniques or item * ["id_dropout"] + session * ["id_crop", "id_mask", "id_reorder"]
+        return (item or session) * self.techniques or item * ["id_dropout"] + session * [
+            "id_crop",
+            "id_mask",
+            "id_reorder",
+        ]
 
     def fused(self, items: Tensor | None = None) -> Tensor:
         """[n, d] for these items, or for all."""
@@ -85,7 +89,7 @@ class MACL(VectorModel):
         return torch.cat([self.fused(items) for items in numbers.split(_ITEMS_AT_ONCE)])
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
-        return without_padding(lambda part, sizes: self.encoder(embedding(part, items), sizes), history, lengths)
+        return without_padding(self.encoder, history, lengths, table=items)
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         step = self.candidates(interaction[HISTORY], interaction[LENGTH], interaction[TARGET])

@@ -88,9 +88,7 @@ class MACLPlus(MACL):
         count = len(step.targets)
         step = _with_swapped(step, int(count * self.options.swapped_share))
         unordered = torch.arange(len(step.targets), device=items.device) >= count
-        sessions = without_padding(
-            lambda part, sizes, flags: self.encoder(embedding(part, items), sizes, flags), step.history, step.lengths, unordered
-        )
+        sessions = without_padding(self.encoder, step.history, step.lengths, unordered, table=items)
         bonus = step.history, self.repeat_scores(items, step.history, step.lengths, unordered)
         if step.items is not None:
             columns, values = own_items_uncorrected(step)
@@ -121,7 +119,9 @@ class MACLPlus(MACL):
             for rows in chosen.split(max(1, min(512, 2**25 // self.n_items))):
                 batch = self.gate_examples.batch(rows.numpy()).to(self.gated.device)
                 scores = self._network_scores(batch[HISTORY], batch[LENGTH])
-                candidates, described = shortlist(scores, batch[HISTORY], batch[LENGTH], evidence, self.content.originals)
+                candidates, described = shortlist(
+                    scores, batch[HISTORY], batch[LENGTH], evidence, self.content.originals
+                )
                 found, place = (candidates == batch[TARGET][:, None]).nonzero().T
                 features.append(described[found])
                 places.append(place)

@@ -12,7 +12,9 @@ _FEATURES = 21
 _WIDTH, _STEPS, _BATCH, _RATE = 32, 200, 128, 0.01
 
 
-def shortlist(logits: Tensor, history: Tensor, lengths: Tensor, evidence: Evidence, content: Tensor) -> tuple[Tensor, Tensor]:
+def shortlist(
+    logits: Tensor, history: Tensor, lengths: Tensor, evidence: Evidence, content: Tensor
+) -> tuple[Tensor, Tensor]:
     """The candidates [B, C] that the network or the counts favour, and their features [B, C, F].
 
     ``logits`` [B, N] are log-probabilities. Candidates do not repeat in a row, and item 0 is none of them.
