@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test docs install
+
+run: install
+	$(BIN)/python run_recbole_macl.py --model=MACL --dataset=ml-100k
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+docs: install
+	$(BIN)/python -c 'from recbole_macl.cli.help import settings_page; print(settings_page(), end="")' > docs/settings.md
+
+install: .venv/installed
+
+.venv/installed: setup.cfg
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
