@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from recbole.data.transform import construct_transform
 
 from recbole_macl.settings.train import TrainSettings
 
@@ -36,4 +37,7 @@ def recbole_config(settings: TrainSettings, device: torch.device) -> Config:
         "topk": settings.list_lengths,
         "metric_decimal_place": 17,  # RecBole always rounds.
     }
-    return Config(settings.flat() | FIELD_NAMES | fixed)
+    config = Config(settings.flat() | FIELD_NAMES | fixed)
+    # A transform names its fields in the config, where the model's constructor looks for them.
+    config["batch_transform"] = construct_transform(config)
+    return config

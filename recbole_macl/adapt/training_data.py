@@ -19,6 +19,7 @@ class TrainingData:
     views: dict[str, np.ndarray] = field(default_factory=dict)  # No row for the padding.
     # Set when this model repeats a validated one on more data.
     refitting: bool = False
+    max_length: int = 0
     user_num = 2
 
     def num(self, name: str) -> int:
@@ -27,6 +28,10 @@ class TrainingData:
     @property
     def field2token_id(self) -> dict[str, dict[str, int]]:
         return {"item_id": {"[PAD]": 0}}
+
+    @property
+    def field2seqlen(self) -> dict[str, int]:
+        return {"item_id_list": self.max_length}
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -42,8 +47,8 @@ def training_data(dataset: Any) -> TrainingData:
     items = np.column_stack([rows["item_id_list"].numpy(), rows["item_id"].numpy()])
     sessions = Sessions.from_lengths(np.arange(len(items)).astype(str), items[items > 0], (items > 0).sum(1))
     views = {}
-    vectors = getattr(dataset, "itememb_feat", None)
-    for view in vectors.columns if vectors is not None else []:
+    vectors: Any = getattr(dataset, "itememb_feat", None)
+    for view in getattr(vectors, "columns", []):
         if modality_of(view) in MODALITIES:
             matrix = np.zeros((dataset.item_num, vectors[view].shape[1]), np.float32)
             matrix[vectors["emb_item_id"].numpy()] = vectors[view].numpy()

@@ -91,10 +91,10 @@ def settings_page() -> str:
     lines = [
         "# Settings",
         "",
-        "Each is a flag (`--key=value`), a line of a YAML file and a keyword in Python. An unknown key or a value out of",
-        "range is an error, and no value is run as code. A standard RecBole key that is not listed passes if it asks for",
-        "what happens anyway, and is otherwise refused with the reason. `compare` and `tune` also take the settings of",
-        "`train`. `make docs` writes this page from the code.",
+        "Each is a flag (`--key=value`), a line of a YAML file and a keyword in Python. An unknown key or a value",
+        "out of range is an error, and no value is run as code. A standard RecBole key that is not listed passes if",
+        "it asks for what happens anyway, and is otherwise refused with the reason. `compare` and `tune` also take",
+        "the settings of `train`. `make docs` writes this page from the code.",
     ]
     for verb in VERBS:
         lines += ["", f"## {verb}", "", "| Setting | Default | Meaning |", "|---|---|---|"]

@@ -96,7 +96,7 @@ def show_tune(search: Any) -> None:
 
 
 def show_recommend(result: Any) -> None:
-    if not isinstance(result, list):
+    if hasattr(result, "output"):
         print(f"Wrote lists for {result.sessions:,} sessions to {result.output}.")
         if result.notes:
             print(

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 from recbole.data.interaction import Interaction
+from recbole.data.transform import InverseItemSequence
 from torch import Tensor
 
+from recbole_macl.adapt.config import FIELD_NAMES, Config
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
@@ -75,6 +77,8 @@ def rank(
 
 def _scores(model: Any, batch: Interaction) -> Tensor:
     batch["item_id"] = torch.zeros_like(batch["item_id"])  # No model can use the target by mistake.
+    if hasattr(model, "INVERSE_ITEM_SEQ"):  # SHAN alone needs RecBole's transform to score.
+        batch = InverseItemSequence(Config(FIELD_NAMES))(None, batch).to(model.device)
     scores = model.full_sort_predict(batch).reshape(len(batch), model.n_items).float()
     # A view may share its memory with the model's weights, and the caller writes to it.
     return scores.clone() if scores._base is not None and not getattr(model, "any_width", False) else scores

@@ -9,7 +9,7 @@ _RESAMPLES = 1000
 
 
 def resampled_means(tables: Sequence[np.ndarray], seed: int = 0) -> list[np.ndarray]:
-    """Bootstrap means of each [sessions, seeds] table. All tables share the drawn sessions; each draws its own seeds."""
+    """Bootstrap means of each [sessions, seeds] table. All share the drawn sessions; each draws its own seeds."""
     generator, count = np.random.default_rng(seed), len(tables[0])
     columns = np.column_stack(tables).astype(np.float32)
     by_seed = np.array(
@@ -21,9 +21,8 @@ def resampled_means(tables: Sequence[np.ndarray], seed: int = 0) -> list[np.ndar
     means = []
     for part in np.split(by_seed / count, np.cumsum([table.shape[1] for table in tables])[:-1], axis=1):
         seeds = part.shape[1]
-        drawn = generator.integers(
-            seeds, size=(_RESAMPLES, max(1, seeds - 1))
-        )  # n draws would understate the variance.
+        # n draws would understate the variance.
+        drawn = generator.integers(seeds, size=(_RESAMPLES, max(1, seeds - 1)))
         means.append(np.take_along_axis(part, drawn, 1).mean(1))
     return means
 

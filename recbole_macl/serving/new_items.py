@@ -50,7 +50,7 @@ def embed_new_items(
         offered += sorted(photos_by_id(settings.images))
     ids = [item for item in dict.fromkeys(offered) if item not in known]
     items = item_sources(ids, catalogue, settings, "image" in modalities, show=True)
-    views = {}
+    views: dict[str, np.ndarray] = {}
     with closing(VectorCache()) as cache:
         for modality in modalities:
             raw: RawVectors

@@ -27,12 +27,14 @@ _FIXED: dict[str, dict[str, tuple[Any, ...]]] = {
         "numerical_features": ([],),
         **dict.fromkeys(
             "TIME_FIELD RATING_FIELD LABEL_FIELD POSITION_FIELD load_col unload_col unused_col seq_len threshold "
-            "additional_feat_suffix preload_weight alias_of_user_id normalize_field normalize_all discretization".split(),
+            "additional_feat_suffix preload_weight alias_of_user_id normalize_field normalize_all "
+            "discretization".split(),
             _NONE,
         ),
     },
     "filtering is done by convert (--min_item_count)": dict.fromkeys(
-        "rm_dup_inter val_interval filter_inter_by_user_or_item user_inter_num_interval item_inter_num_interval".split(),
+        "rm_dup_inter val_interval filter_inter_by_user_or_item user_inter_num_interval "
+        "item_inter_num_interval".split(),
         _NONE,
     ),
     "no model here reads a knowledge graph": dict.fromkeys(

@@ -73,10 +73,8 @@ class TrainSettings(CommonSettings):
         description="The optimiser."
     )
     learning_rate: float = Field(gt=0, le=10, description="The rate after the warm-up.")
-    rate_decay: float = Field(
-        gt=0, le=1, description="Factor on the rate after each epoch that is not the best so far."
-    )
-    stopping_step: int = Field(ge=1, description="Stop after so many epochs in a row that are not the best so far.")
+    rate_decay: float = Field(gt=0, le=1, description="Factor on the rate after a stall: an epoch that gains under 1%.")
+    stopping_step: int = Field(ge=1, description="Stop after so many stalls in a row.")
     weight_decay: float = Field(ge=0, description="The optimiser's weight decay.")
     weight_averaging: float = Field(ge=0, description="Score a running average of the weights over so many epochs.")
     clip_grad_norm: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_max_norm)] = Field(

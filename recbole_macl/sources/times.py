@@ -36,7 +36,8 @@ def time_expression(db: Database, label: str, pattern: str | None, needs_clock: 
     if unread := db.execute(f"SELECT rowid, moment FROM raw WHERE {_unread(expression)} LIMIT 1").fetchall():
         row, value = unread[0]
         raise UserError(
-            f"{label}, data row {row + 1}: cannot read the time {value!r}. Mend it, or give --time_format (%d/%m/%Y, say)."
+            f"{label}, data row {row + 1}: cannot read the time {value!r}. "
+            "Mend it, or give --time_format (%d/%m/%Y, say)."
         )
     return expression
 

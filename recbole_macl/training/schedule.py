@@ -1,5 +1,6 @@
 """The one learning-rate schedule and stopping rule. Both follow from the history, and neither needs a horizon."""
 
+import itertools
 from typing import Any
 
 from recbole_macl.settings.train import TrainSettings
@@ -7,6 +8,7 @@ from recbole_macl.settings.train import TrainSettings
 # An epoch's rate, loss, seconds, validation metrics and whatever the model reports.
 Epoch = dict[str, Any]
 WARM_UP_STEPS = 50
+_LEAST_GAIN = 1.01
 
 
 def merit(valid: dict[str, float], settings: TrainSettings) -> tuple[float, float]:
@@ -19,14 +21,22 @@ def best_epoch(history: list[Epoch], settings: TrainSettings) -> int:
     return max(range(len(history)), key=lambda epoch: merit(history[epoch]["valid"], settings))
 
 
+def _stalled(history: list[Epoch], settings: TrainSettings) -> bool:
+    """Whether the last epoch failed to better the best before it by 1%, in the validation metric or in MRR."""
+    if len(history) < 2:
+        return False
+    best, last = (merit(history[at]["valid"], settings) for at in (best_epoch(history[:-1], settings), -1))
+    return last <= best or all(new <= old * _LEAST_GAIN for new, old in zip(last, best, strict=True))
+
+
 def next_rate(history: list[Epoch], settings: TrainSettings) -> float | None:
     """The rate of the next epoch, or None if training is over."""
     if not history:
         return settings.learning_rate
-    since_best = len(history) - 1 - best_epoch(history, settings)
-    if len(history) >= settings.epochs or since_best >= settings.stopping_step:
+    stalls = next(count for count in itertools.count() if not _stalled(history[: len(history) - count], settings))
+    if len(history) >= settings.epochs or stalls >= settings.stopping_step:
         return None
-    return history[-1]["rate"] * (settings.rate_decay if since_best else 1)
+    return history[-1]["rate"] * (settings.rate_decay if stalls else 1)
 
 
 def batch_size(settings: TrainSettings, examples: int) -> int:

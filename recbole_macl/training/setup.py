@@ -35,9 +35,8 @@ def chosen_views(dataset: Dataset, settings: TrainSettings) -> dict[str, np.ndar
 
 def new_trainer(dataset: Dataset, settings: TrainSettings, up_to: str = "train") -> SessionTrainer:
     """A fresh model that knows the sessions up to this split. Call it inside ``contained``."""
-    data = TrainingData(
-        len(dataset.catalogue) + 1, dataset.sessions_up_to(up_to), chosen_views(dataset, settings), up_to != "train"
-    )
+    sessions, views = dataset.sessions_up_to(up_to), chosen_views(dataset, settings)
+    data = TrainingData(len(dataset.catalogue) + 1, sessions, views, up_to != "train", settings.MAX_ITEM_LIST_LENGTH)
     config = recbole_config(settings, choose_device(settings.use_gpu, settings.gpu_id))
     seed_globals(derive_seed(settings.seed, "weights"))
     model: Any = find_model(settings.model).load()(config, data).to(config["device"])

@@ -54,7 +54,7 @@ def load_model(folder: Path, device: torch.device) -> StoredModel:
     count = len(facts["ids"])
     blank = {view: np.broadcast_to(np.float32(0), (count, width)) for view, width in facts["views"].items()}
     with borrowed_globals():
-        data = TrainingData(count + 1, Sessions.from_lists([]), blank)
+        data = TrainingData(count + 1, Sessions.from_lists([]), blank, max_length=settings.MAX_ITEM_LIST_LENGTH)
         model = find_model(settings.model).load()(recbole_config(settings, device), data)
     weights = section("model", tensors)
     for name, buffer in model.named_buffers():

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from recbole.data.interaction import Interaction
-from recbole.data.transform import construct_transform
 from recbole.evaluator import Evaluator
 from recbole.trainer import Trainer
 from recbole.utils import InputType
@@ -50,7 +49,6 @@ class SessionTrainer(Trainer):
             settings.weight_decay,
         )
         self.ours = isinstance(model, SessionModel)
-        self.transform = construct_transform(config)
         self.pairwise = config["loss_type"] == "BPR" or getattr(model, "input_type", None) == InputType.PAIRWISE
         sparse = [part.weight for part in model.modules() if isinstance(part, torch.nn.Embedding) and part.sparse]
         self.dense = [
@@ -145,7 +143,7 @@ class SessionTrainer(Trainer):
         if self.pairwise:  # Any item but the target.
             others = torch.randint_like(batch[TARGET], max(1, self.data.item_num - 2))
             batch[f"neg_{TARGET}"] = (batch[TARGET] + others) % (self.data.item_num - 1) + 1
-        return self.transform(self.data, batch)
+        return self.config["batch_transform"](self.data, batch)
 
     def evaluate(self, sessions: Sessions) -> tuple[dict[str, float], np.ndarray]:
         """The metrics, and the lists that they were measured on."""

@@ -43,10 +43,12 @@ def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, b
         if not any(sources):
             raise _no_content(modality, items.problems[modality], ids)
     embedder = Embedder(reading=settings.model_dump(include={"format", "item_col", "text_cols", "image_col"}))
-    views, content, preview = {}, {}, None
+    views: dict[str, np.ndarray] = {}
+    content, preview = {}, None
     with ExitStack() as stack:
         encodings = _encode(to_encode, settings, stack) if to_encode else {}
-        for modality, raw in sorted({**raws, **encodings}.items()):
+        raws.update(encodings)
+        for modality, raw in sorted(raws.items()):
             problems = items.problems[modality] if modality in encodings else Counter[str]()
             projection = fit_projection(raw, np.unique(dataset.train.items) - 1, settings.content_size)
             if projection is None:

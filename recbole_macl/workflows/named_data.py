@@ -22,11 +22,10 @@ def open_dataset(settings: TrainSettings) -> Dataset:
     with holding(folder):
         raw = settings.raw_path or os.environ.get("RECBOLE_MACL_RAW")
         if not folder.exists() and not recipe:
-            known = [path.stem for path in (PROPS / "dataset").glob("*.yaml")] + [
-                p.name for p in settings.data_path.glob("[!.]*/")
-            ]
+            known = [path.stem for path in (PROPS / "dataset").glob("*.yaml")]
+            hint = did_you_mean(settings.dataset, known + [path.name for path in settings.data_path.glob("[!.]*/")])
             raise UserError(
-                f"There is no data set {settings.dataset} in {settings.data_path}.{did_you_mean(settings.dataset, known)} "
+                f"There is no data set {settings.dataset} in {settings.data_path}.{hint} "
                 "Make it with convert, or give --data_path."
             )
         if "release" in recipe and not folder.exists():

@@ -121,7 +121,7 @@ def _logger(board: SummaryWriter, phase: str, fresh: list[schedule.Epoch]) -> Ca
         for name, value in scalars.items():
             board.add_scalar(name.replace("@", "_at_"), value, number)
         scores = f", validation Prec@20 {valid['hit@20'] * 100:.2f} MRR@20 {valid['mrr@20'] * 100:.2f}" if valid else ""
-        line = f"{trainer.settings.model} {phase} epoch {number}: loss {epoch['loss']:.3f}{scores}, {epoch['seconds']:.1f} s"
-        note(line, trainer.settings.show_progress)
+        line = f"{phase} epoch {number}: loss {epoch['loss']:.3f}{scores}, {epoch['seconds']:.1f} s"
+        note(f"{trainer.settings.model} {line}", trainer.settings.show_progress)
 
     return log
