@@ -1,5 +1,6 @@
 """Run our models with RecBole's own Config, data_preparation and Trainer."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,7 @@ def _save_plain_checkpoint(self: Trainer, epoch: int, verbose: bool = True, **wh
 def plug_in(data_path: str | Path = "atomic_data") -> dict[str, Any]:
     """Mend RecBole in this process, and return the ``config_dict`` with which it reads our data sets."""
     vars(np).update(ALIASES)
+    warnings.filterwarnings("ignore", category=pd.errors.ChainedAssignmentError)  # Our files have no gaps to fill.
     recbole.data.dataset.SequentialDataset = CurrentSequentialDataset
     Trainer._save_checkpoint = _save_plain_checkpoint
     return FIELD_NAMES | {

@@ -46,7 +46,7 @@ class TextEncoder(Pretrained):
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         network = self.ready()
         tokens = self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)["input_ids"]
-        vectors = {}
+        vectors: dict[int, np.ndarray] = {}
         for rows, batch in batches_by_length(tokens, self.device):
             vectors.update(
                 zip(rows, network(input_ids=batch).last_hidden_state.float().mean(1).cpu().numpy(), strict=True)

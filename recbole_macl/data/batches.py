@@ -11,6 +11,12 @@ from recbole_macl.data.sessions import Sessions
 HISTORY, LENGTH, TARGET, EXAMPLE = "item_id_list", "item_length", "item_id", "example"
 
 
+def round_width(length: int) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12, 16 and so on. A CPU compiles a bfloat16 product anew for each new shape."""
+    step = 1 << max(0, length.bit_length() - 2)
+    return -(-length // step) * step
+
+
 class Examples:
     """Example ``i`` has the history ``items[starts[i]:ends[i]]`` and the target ``items[ends[i]]``."""
 
@@ -31,9 +37,9 @@ class Examples:
         return self.items[self.ends]
 
     def batch(self, rows: np.ndarray) -> Interaction:
-        """Histories are padded on the right, to the longest of them unless the width is fixed."""
+        """Histories are padded on the right, to about the longest of them unless the width is fixed."""
         starts, ends = self.starts[rows], self.ends[rows]
-        width = self.max_length if self.fixed_width else (ends - starts).max()
+        width = self.max_length if self.fixed_width else min(self.max_length, round_width(int((ends - starts).max())))
         places = starts[:, None] + np.arange(width)
         history = np.where(places < ends[:, None], self.items.take(places, mode="clip"), 0)
         fields = {HISTORY: history, LENGTH: ends - starts, TARGET: self.items[ends], EXAMPLE: rows}

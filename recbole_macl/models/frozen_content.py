@@ -29,6 +29,10 @@ class FrozenContent(nn.Module):
         self.widths = {name: views[name].shape[1] for name in MODALITIES if name in views}
         self.register_buffer("originals", torch.zeros(count, sum(self.widths.values())))
         self.fill(self.originals[1:], views)
+        import os
+        if w := float(os.environ.get("X_white", 0)):
+            for part in self.originals.split(list(self.widths.values()), 1):
+                part.copy_(unit_rows(part / part.std(0) ** w))
         # A modality with no augmented view lends its original to the pool.
         pool = [
             name for name in views if name not in MODALITIES or not any(other.startswith(f"{name}_") for other in views)

@@ -8,8 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
+from recbole_macl.data.batches import round_width
+
 # One more pass through a network costs about as much as this many positions.
 _PASS_COST = 400
+# Groups are made of whole blocks of rows, so that their shapes recur.
+_BLOCKS = 16
 
 
 def real_positions(lengths: Tensor, width: int) -> Tensor:
@@ -39,9 +43,11 @@ def without_padding(
     if history.is_cuda or history.numel() <= _PASS_COST:
         return encode(history if table is None else embedding(history, table), lengths, *by_row)
     ordered, order = lengths.sort(stable=True)
-    sizes = ordered.numpy()
-    bounds = list(pairwise([0, *_cuts(sizes), len(sizes)]))
-    parts = [history[order[start:end], : sizes[end - 1]] for start, end in bounds]
+    rows = -(-len(order) // _BLOCKS)
+    widths = np.array([round_width(length) for length in ordered.flip(0)[::rows].tolist()[::-1]])
+    ends = [len(order) - rows * (len(widths) - cut) for cut in (*_cuts(widths, rows), len(widths))]
+    bounds = list(pairwise([0, *ends]))
+    parts = [history[order[start:end], : round_width(int(ordered[end - 1]))] for start, end in bounds]
     if table is not None:  # One look-up for all groups, since the gradient of each is as large as the table.
         vectors = embedding(torch.cat([part.flatten() for part in parts]), table).split(
             [part.numel() for part in parts]
@@ -54,10 +60,10 @@ def without_padding(
     return torch.cat(results).index_select(0, order.argsort())
 
 
-def _cuts(sizes: np.ndarray) -> list[int]:
-    """Cut sorted lengths where that saves most positions, for as long as a cut saves more than it costs."""
-    saved = np.arange(1, len(sizes) + 1) * (sizes[-1] - sizes)
+def _cuts(widths: np.ndarray, rows: int) -> list[int]:
+    """Cut the sorted blocks where that saves most positions, for as long as a cut saves more than it costs."""
+    saved = rows * np.arange(1, len(widths) + 1) * (widths[-1] - widths)
     cut = int(saved.argmax()) + 1
     if saved[cut - 1] <= _PASS_COST:
         return []
-    return [*_cuts(sizes[:cut]), cut, *(cut + later for later in _cuts(sizes[cut:]))]
+    return [*_cuts(widths[:cut], rows), cut, *(cut + later for later in _cuts(widths[cut:], rows))]

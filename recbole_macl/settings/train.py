@@ -160,7 +160,8 @@ def _options_class(kinds: tuple[tuple[str, type], ...]) -> type[Settings]:
 
 
 def _checked_options(options: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    checker = _options_class(tuple((key, type(defaults[key])) for key in options))
+    kinds: tuple[tuple[str, type], ...] = tuple((key, type(defaults[key])) for key in options)
+    checker = _options_class(kinds)
     options = {key: value if isinstance(defaults[key], str) else from_text(value) for key, value in options.items()}
     checked = {key: from_text(value) if isinstance(value, list) else value for key, value in checker.check(options)}
     width = checked.get("hidden_size") or checked.get("embedding_size")

@@ -20,7 +20,7 @@ _TEXT_FIELDS = ("title", "brand", "store", "category", "categories", "descriptio
 
 def read_log(db: Database, settings: ConvertSettings) -> Log:
     path = existing(settings.events)
-    headless = suffix_of(path) == ".csv" and "user" not in next(lines(path), "").lower()
+    headless = suffix_of(path) == ".csv" and next(lines(path), "").strip()[-1:].isdigit()  # A row ends in its time.
     table = open_table(db, path, header=not headless)
     if headless:
         who, item, time = _ratings_columns(db, table)

@@ -34,11 +34,10 @@ def read_sessions(db: Database, source: Any, item_col: str | None, encoding: str
             for name, cell in batch:
                 if name is None and cell is None:
                     continue
-                number += 1
-                items = [item for item in cell if item] if isinstance(cell, list) else _split(cell or "")
+                number, cell = number + 1, [item for item in cell if item] if isinstance(cell, list) else cell or ""
                 if suffix == ".inter":
-                    name, items = name and decode(name), list(map(decode, items))
-                yield name or str(number), items
+                    name, cell = name and decode(name), list(map(decode, cell if isinstance(cell, list) else cell.split()))
+                yield name or str(number), cell if isinstance(cell, list) else _split(cell)
 
 
 def _query(db: Database, table: Table, item_col: str | None) -> str:

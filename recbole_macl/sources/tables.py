@@ -61,6 +61,10 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def _plain(name: str) -> str:
     """A column's name without RecBole's type, letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$", "", name)).lower()
@@ -92,7 +96,7 @@ class Table:
 
     def cell(self, name: str) -> str:
         """SQL for a column as it is typed."""
-        return f'{self.view}."' + name.replace('"', '""') + '"'
+        return f"{self.view}.{_quoted(name)}"
 
     def text(self, name: str | None) -> str:
         """SQL for a column as text, NULL where it is blank."""
@@ -122,19 +126,35 @@ def open_table(db: Database, source: Any, encoding: str = "utf-8", header: bool 
         path = existing(source)
         label = str(path)
         with reading(label):
-            db.execute(f"CREATE VIEW {view} AS FROM {_scan(path, encoding, header)}")
+            if path.suffix.lower() == ".gz":  # DuckDB takes the end of a cut-off archive for the end of the table.
+                with gzip.open(path) as archive:
+                    while archive.read(1 << 24):
+                        pass
+            db.execute(f"CREATE VIEW {view} AS {_below_title(db, path, encoding, header)}")
     with reading(label):
         return Table(view, label, {row[0]: row[1] for row in db.execute(f"DESCRIBE {view}").fetchall()})
+
+
+def _below_title(db: Database, path: Path, encoding: str, header: bool) -> str:
+    """A spreadsheet pads a title with separators, and DuckDB then takes it for a header whose last name is missing."""
+    query = f"FROM {_scan(path, encoding, header)}"
+    if not (header and "read_csv(" in query and re.fullmatch(r"column\d+", db.sql(query).columns[-1])):
+        return query
+    cells = db.sql(f"FROM {_scan(path, encoding, False)}")
+    rows = cells.limit(20).fetchall()
+    filled = [len(row) - row.count(None) for row in rows]
+    at = next(at for at, count in enumerate(filled) if count >= max(filled) - (rows[at][0] is None))
+    # Rows of data may be fuller than a true header, so only one of at most half their width counts as a title.
+    if at == 0 or filled[0] > max(filled) / 2:
+        return query
+    named = ", ".join(f"{column} AS {_quoted(name or column)}" for column, name in zip(cells.columns, rows[at], strict=True))
+    return f"SELECT {named} FROM {_scan(path, encoding, False)} OFFSET {at + 1}"
 
 
 def _scan(path: Path, encoding: str, header: bool) -> str:
     suffix, zipped = suffix_of(path), path.suffix.lower() == ".gz"
     if suffix in (".xlsx", ".xls", ".zip"):
         raise UserError(f"{path} is not a format that can be read. Save it as CSV, TSV, JSON Lines or Parquet.")
-    if zipped:  # DuckDB takes the end of a cut-off archive for the end of the table.
-        with gzip.open(path) as archive:
-            while archive.read(1 << 24):
-                pass
     file = literal(re.sub(r"([*?\[])", r"[\1]", str(path.absolute())))
     if suffix in (".parquet", ".pq"):
         return f"read_parquet({file}, hive_partitioning = false)"

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, bytes | None]:
     """The data set with its content, and the preview if one was asked for."""
     ids = dataset.catalogue.ids
-    wanted = [modality for modality in MODALITIES if modality in settings.modalities]
+    wanted: list[str] = [modality for modality in MODALITIES if modality in settings.modalities]
     raws: dict[str, RawVectors] = {}
     with database() as db:
         catalogue = read_catalogue(db, settings, FORMATS[settings.format], set(ids), {})

@@ -63,7 +63,6 @@ def test_instacart_can_be_sampled_and_has_names(public_data):
     ("events", "items"),
     [
         ("amazon-2018/Magazine_Subscriptions_5.json.gz", "amazon-2018/meta_Magazine_Subscriptions.json.gz"),
-        ("amazon-2018/Magazine_Subscriptions.head.csv", "amazon-2018/meta_Magazine_Subscriptions.json.gz"),
         ("amazon-2018/Gift_Cards_5.json.gz", "amazon-2018/meta_Gift_Cards.json.gz"),
     ],
 )

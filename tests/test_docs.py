@@ -1,0 +1,80 @@
+"""The guides are followed to the letter, on a small shop."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from PIL import Image
+from planted import ROOT, lists_in, read, rows_of
+
+from recbole_macl import train
+from recbole_macl.cli.main import main
+from recbole_macl.content import augmentations
+from recbole_macl.settings.space import search_space
+from recbole_macl.settings.study import TuneSettings
+from recbole_macl.settings.train import TrainSettings
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, kinds="bash|python"):
+    return re.findall(rf"```({kinds})\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
+def follow(page):
+    names = {}
+    for kind, code in blocks(page):
+        if kind == "python":
+            exec(code, names)
+        else:
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                assert program == "recbole-macl" and main(arguments) == 0
+    return names
+
+
+def test_the_guides(monkeypatch):
+    generator = np.random.default_rng(0)
+    events = [(f"s{n}", (n + step) % 12 + 1, f"2024-01-01 10:{n:02}:0{step}") for n in range(24) for step in range(3)]
+    pd.DataFrame(events, columns=["session_id", "item_id", "time"]).to_csv("log.csv", index=False)
+    pd.DataFrame({"item_id": range(1, 15), "title": [f"Cotton shirt, size {n}" for n in range(14)]}).to_csv("items.csv")
+    Path("photos").mkdir()
+    for item in range(1, 15):
+        Image.fromarray(generator.integers(255, size=(8, 8, 3), dtype=np.uint8)).save(f"photos/{item}.jpg")
+    monkeypatch.setattr(augmentations, "_POOL", dict(augmentations._POOL))
+    exec(blocks("docs/extending.md")[0][1], {})
+
+    follow("docs/own-data.md")
+    assert {"image_grey", "text_first_words"} < set(read({"data_path": "atomic_data", "dataset": "shop"}).views)
+    follow("docs/comparing-and-tuning.md")
+    assert len(rows_of("runs/comparison/results.csv")) == 6 and len(rows_of("runs/search/trials.csv")) == 3
+    recommender = follow("docs/recommending.md")["recommender"]
+    assert len(lists_in("top.csv")) == 24 and "14" in recommender
+
+    Path("my_models.py").write_text(blocks("docs/extending.md")[1][1])
+    monkeypatch.setattr(sys, "path", [str(Path.cwd()), *sys.path])
+    assert train(dataset="shop", model="my_models:LastItem", embedding_size=8).metrics["test"]["mrr@20"] > 0
+    space = TuneSettings.resolve({"space": yaml.safe_load(blocks("docs/comparing-and-tuning.md", "yaml")[0][1])})
+    assert len(search_space(space, TrainSettings.resolve({}), {})) == 4
+
+
+def test_the_readmes_main_command_beats_the_paper(public_data, monkeypatch, capsys):
+    monkeypatch.setenv("RECBOLE_MACL_RAW", str(public_data / "macl-release"))
+    line = re.search(r"^python run_recbole_macl.py (.*cellphones.*)$", PAGES[0].read_text(), re.M)[1]
+    assert main(shlex.split(line)) == 0
+    precision_at_20 = re.search(r"^ *test(?: +\S+){3} +(\S+)", capsys.readouterr().out, re.M)[1]
+    assert 19.46 < float(precision_at_20) < 25
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
