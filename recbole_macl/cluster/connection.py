@@ -6,10 +6,12 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
+
+import psutil
 
 from recbole_macl.errors import UserError
 
@@ -44,12 +46,26 @@ def connected(address: str | None) -> Iterator[None]:
 
         if on_loopback:  # Ray reads the variable on import, which the caller may have done already.
             stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        stack.callback(ray.shutdown)
+        earlier, services = set(psutil.Process().children()), set[psutil.Process]()
+        stack.callback(_stop, ray, services)
         try:
             ray.init(logging_level=logging.ERROR, log_to_driver=False, **how)
         except ConnectionError as error:
             raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
+        services.update(set(psutil.Process().children()) - earlier)
         yield
+
+
+def _stop(ray: Any, services: set[psutil.Process]) -> None:
+    """Ray stops the services that it started, but their agents would outlive them by some seconds."""
+    agents = []
+    for service in services:
+        with suppress(psutil.NoSuchProcess):
+            agents += service.children(recursive=True)
+    ray.shutdown()
+    for agent in agents:
+        with suppress(psutil.NoSuchProcess):
+            agent.kill()
 
 
 def _reach(address: str) -> bool:

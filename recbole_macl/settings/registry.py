@@ -82,11 +82,14 @@ def _users_model(path: str) -> ModelEntry:
 
 
 def _load_class(path: str) -> Any:
+    import torch
     from recbole.model.abstract_recommender import SequentialRecommender
 
     module, _, name = path.partition(":")
     try:
-        found = getattr(import_module(module), name)
+        # Importing RecBole's sequential models switches anomaly detection on, which slows every later backward pass.
+        with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
+            found = getattr(import_module(module), name)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise UserError(f"Cannot import the model {path}: {error}. Is its folder on PYTHONPATH?") from error
     if not (isinstance(found, type) and issubclass(found, SequentialRecommender)):

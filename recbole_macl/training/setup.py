@@ -13,7 +13,7 @@ from recbole_macl.data.atomic_format import MODALITIES, modality_of
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
-from recbole_macl.hardware import choose_device, reusing_memory
+from recbole_macl.hardware import choose_device
 from recbole_macl.randomness import borrowed_globals, derive_seed, seed_globals
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import TrainSettings
@@ -58,7 +58,7 @@ def contained(settings: TrainSettings) -> Iterator[None]:
     if switch:
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        with borrowed_globals(), reusing_memory():
+        with borrowed_globals():
             yield
     finally:
         torch.set_num_threads(threads)

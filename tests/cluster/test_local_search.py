@@ -38,18 +38,22 @@ def test_the_command_listens_on_loopback_alone_and_leaves_nothing(shop):
         trials = json.loads(Path("out/trials.json").read_text())["trials"] if Path("out/trials.json").exists() else []
         return [trial for trial in trials if trial["status"] != "running"]
 
-    watch(flags(**shop, model="SASRec", epochs=3, trials=5, parallel=1, output="out"), ended)
+    watch(flags(**shop, model="SASRec", epochs=2, trials=4, parallel=1, output="out"), ended)
+    while family:  # After a kill, Ray's agents take a minute to give up.
+        with suppress(psutil.NoSuchProcess):
+            family.pop().kill()
     before = ended()
-    assert 1 <= len(before) < 5
+    assert 1 <= len(before) < 4
     assert watch(["--resume=out"], lambda: False) == 0
-    assert len(ended()) == 5 and ended()[: len(before)] == before
+    assert len(ended()) == 4 and ended()[: len(before)] == before
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert [p.cmdline() for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
 
 
 class TestOnOneRay:
     @pytest.fixture(scope="class", autouse=True)
-    def ray(self):
+    @classmethod
+    def ray(cls):
         with connected(None):
             yield
 

@@ -4,10 +4,10 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
-import time
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,42 +17,34 @@ from planted import read, ring, write
 
 from recbole_macl import UserError, compare, convert, train, tune
 
-_NODE = """
-import sys
-from ray.scripts.scripts import main
-sys.argv = ["ray", "start", "--block", "--num-cpus=1", "--disable-usage-stats", "--object-store-memory=100000000",
-            "--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0", *sys.argv[1:]]
-main()
+_CLUSTER = """
+import os, sys, time
+from ray.cluster_utils import Cluster
+cluster = Cluster()
+for folder in sys.argv[1:]:
+    os.chdir(folder)
+    os.environ["RECBOLE_MACL_CACHE"] = folder
+    cluster.add_node(num_cpus=1, include_dashboard=False)
+print(cluster.address, flush=True)
+time.sleep(3600)
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def stop(process):
-    for member in [*psutil.Process(process.pid).children(recursive=True), process]:
-        member.kill()
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    port = free_port()
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True))
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}"]
-        for arguments in ([*head, f"--ray-client-server-port={free_port()}"], [f"--address=127.0.0.1:{port}"]):
-            folder = tmp_path_factory.mktemp("node")
-            own = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RECBOLE_MACL_CACHE": str(folder), "PYTHONUNBUFFERED": "1"}
-            log = stack.enter_context((folder / "log").open("w"))
-            command = [sys.executable, "-c", _NODE, *arguments]
-            node = subprocess.Popen(command, cwd=folder, env=os.environ | own, stdout=log, stderr=log)
-            stack.callback(stop, stack.enter_context(node))
-            while "Ray runtime started" not in (folder / "log").read_text():
-                assert node.poll() is None, (folder / "log").read_text()
-                time.sleep(0.1)
-        yield {"ray_address": f"127.0.0.1:{port}"}
+    own = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, patch.dict(os.environ, RAY_AUTH_MODE="token"):
+        environment = os.environ | own | {"RAY_TMPDIR": scratch}
+        command = [sys.executable, "-c", _CLUSTER, *(tmp_path_factory.mktemp("node") for _ in range(2))]
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+            address = process.stdout.readline().strip()
+            try:
+                assert address.startswith("127.0.0.1:")
+                yield {"ray_address": address}
+            finally:
+                for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+                    with suppress(psutil.NoSuchProcess):
+                        member.kill()
 
 
 def test_a_search_survives_a_worker_that_is_killed_mid_trial(cluster, tmp_path):

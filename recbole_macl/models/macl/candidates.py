@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from recbole_macl.models.padding import first_occurrences
 
 SAMPLED_ABOVE = 50_000
+_ROUND_SIZE = 128
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Candidates(nn.Module):
         draws = torch.rand(self.samples, dtype=torch.float64, device=targets.device) * self.cumulative[-1]
         touched = targets.new_zeros(1), history.flatten(), targets, torch.searchsorted(self.cumulative, draws)
         items, rows = torch.cat(touched).unique(return_inverse=True)
+        items = nn.functional.pad(items, (0, -len(items) % _ROUND_SIZE))  # With the padding, so that shapes recur.
         _, own, own_targets, _ = rows.split([len(part) for part in touched])
         expected = self.samples * self.proposal[items] + (lengths + 1).sum() * self.popularity[items]
         bias = self.bias[items] - (-torch.expm1(-expected)).clamp_min(1e-12).log()
