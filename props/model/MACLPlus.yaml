@@ -1,6 +1,8 @@
 class: recbole_macl.models.macl_plus.model:MACLPlus
 hidden_size: 100
-temperature: 0.07
+learning_rate: 0.005
+temperature: 0.12
+candidate_dropout: 0.3
 hidden_dropout_prob: 0.2
 swapped_share: 0.5
 rerank: true

@@ -1,4 +1,5 @@
 learning_rate: {loguniform: [0.0005, 0.01]}
 hidden_dropout_prob: {uniform: [0.0, 0.5]}
-temperature: {loguniform: [0.04, 0.15]}
+temperature: {loguniform: [0.05, 0.2]}
+candidate_dropout: {uniform: [0.0, 0.6]}
 swapped_share: [0.0, 0.5, 1.0]

@@ -41,7 +41,7 @@ class ItemSettings(Settings):
     text_vectors: Any = Field(description="Ready-made text vectors, in place of an encoder.")
     image_vectors: Any = Field(description="Ready-made image vectors, in place of an encoder.")
     allow_private_urls: bool = Field(description="Let photos come from private, loopback and link-local addresses.")
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = Field(description="Encoding of CSV and TSV files.")
+    encoding: Literal["utf-8", "utf-16", "latin-1", "cp1252"] = Field(description="Encoding of tables.")
 
 
 class ConvertSettings(ItemSettings, CommonSettings):

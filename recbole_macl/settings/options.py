@@ -39,6 +39,7 @@ class ModelOptions(Settings):
     softmax_samples: int = Field(ge=1, description="Items drawn at each step of a sampled softmax.")
 
     swapped_share: float = Field(ge=0, le=1, description="Extra examples whose target is swapped with an earlier item.")
+    candidate_dropout: Probability = Field(description="Dropout on the vectors of the items being scored.")
     rerank: bool = Field(description="Mix in co-occurrence, repeats and popularity by a learned gate.")
 
     intents: int = Field(ge=1, description="Number of intent clusters.")

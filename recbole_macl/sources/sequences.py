@@ -13,7 +13,7 @@ from recbole_macl.sources.tables import Database, existing, lines
 def read_log(db: Database, settings: ConvertSettings) -> Log:
     path = existing(settings.events)
     sequences: dict[str, list[str]] = {}
-    for number, line in enumerate(lines(path), 1):
+    for number, line in enumerate(lines(path, settings.encoding), 1):
         if cells := re.findall(r"[^\s,;]+", line):
             if cells[0] in sequences:
                 raise UserError(

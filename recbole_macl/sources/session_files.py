@@ -22,7 +22,7 @@ def read_sessions(db: Database, source: Any, item_col: str | None, encoding: str
     """Each session's id and items. Where the file gives no id, it is the number of the line or row."""
     suffix = suffix_of(existing(source)) if isinstance(source, str | Path) else ""
     if suffix == ".txt":
-        for number, line in enumerate(lines(existing(source)), 1):
+        for number, line in enumerate(lines(existing(source), encoding), 1):
             if line.strip():
                 yield str(number), _split(line.strip())
         return

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ def reading(source: object) -> Iterator[None]:
         raise UserError(f"{source} is a cut-off or damaged archive ({error}). Fetch or export it again.") from error
     except (duckdb.Error, UnicodeError, OSError) as error:
         reason = re.split(r"Possible (?:fixes|Solution)|The search space|\n\nLINE", str(error))[0]
+        reason = re.sub(r'(in |sniffing )file "[^"]*"', r"\1the file", reason)  # DuckDB names the scratch copy.
         remedy = " Save it as UTF-8, or give --encoding." if re.search("unicode|utf-?8", reason, re.I) else ""
         raise UserError(f"Cannot read {source}: {' '.join(reason.split())[:400]}{remedy}") from error
 
@@ -51,9 +53,10 @@ def existing(source: Any) -> Path:
     return path
 
 
-def lines(path: Path) -> Iterator[str]:
+def lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a text file, gzipped or not."""
-    with reading(path), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with reading(path), opener(path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
         yield from file
 
 
@@ -126,43 +129,53 @@ def open_table(db: Database, source: Any, encoding: str = "utf-8", header: bool 
         path = existing(source)
         label = str(path)
         with reading(label):
-            if path.suffix.lower() == ".gz":  # DuckDB takes the end of a cut-off archive for the end of the table.
-                with gzip.open(path) as archive:
-                    while archive.read(1 << 24):
-                        pass
-            db.execute(f"CREATE VIEW {view} AS {_below_title(db, path, encoding, header)}")
+            db.execute(f"CREATE VIEW {view} AS {_query(db, path, view, encoding, header)}")
     with reading(label):
         return Table(view, label, {row[0]: row[1] for row in db.execute(f"DESCRIBE {view}").fetchall()})
 
 
-def _below_title(db: Database, path: Path, encoding: str, header: bool) -> str:
+def _query(db: Database, path: Path, view: str, encoding: str, header: bool) -> str:
+    suffix = suffix_of(path)
+    if suffix in (".xlsx", ".xls", ".zip"):
+        raise UserError(f"{path} is not a format that can be read. Save it as CSV, TSV, JSON Lines or Parquet.")
+    if suffix in (".parquet", ".pq"):
+        return f"FROM read_parquet({_file(path)})"
+    # DuckDB refuses mixed line ends and lines of spaces, and takes the end of a cut-off archive for the table's.
+    copy = Path(db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0], view)
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(filterfalse(str.isspace, lines(path, encoding)))
+    if not copy.stat().st_size:
+        raise UserError(f"{path} is empty.")
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        # Formats that match nothing keep dates as they are written, for `times` to read.
+        return f"FROM read_json({_file(copy)}, sample_size = -1, dateformat = '#%Y', timestampformat = '#%Y')"
+    dialect = r"delim = '\t', quote = ''" if suffix in (".inter", ".item") else f"quote = '\"'{_spaced_separator(copy)}"
+    scan = f"read_csv({_file(copy)}, {dialect}, comment = '', all_varchar = true, header = "
+    return _below_title(db, f"{scan}true)", f"{scan}false)") if header else f"FROM {scan}false)"
+
+
+def _file(path: Path) -> str:
+    """The path as no pattern and no source of columns."""
+    return literal(re.sub(r"([*?\[])", r"[\1]", str(path.absolute()))) + ", hive_partitioning = false"
+
+
+def _spaced_separator(path: Path) -> str:
+    """A space after every separator, the header's too, is part of the separator and not of the ids."""
+    first = [re.sub(r'"[^"]*"', "", line) for line in islice(lines(path), 20)]
+    spaced = (mark for mark in ",;" if all(0 < line.count(mark) == line.count(f"{mark} ") for line in first))
+    return next((f", delim = '{mark} '" for mark in spaced), "")
+
+
+def _below_title(db: Database, headed: str, bare: str) -> str:
     """A spreadsheet pads a title with separators, and DuckDB then takes it for a header whose last name is missing."""
-    query = f"FROM {_scan(path, encoding, header)}"
-    if not (header and "read_csv(" in query and re.fullmatch(r"column\d+", db.sql(query).columns[-1])):
-        return query
-    cells = db.sql(f"FROM {_scan(path, encoding, False)}")
+    if not re.fullmatch(r"column\d+", db.sql(f"FROM {headed}").columns[-1]):
+        return f"FROM {headed}"
+    cells = db.sql(f"FROM {bare}")
     rows = cells.limit(20).fetchall()
     filled = [len(row) - row.count(None) for row in rows]
     at = next(at for at, count in enumerate(filled) if count >= max(filled) - (rows[at][0] is None))
     # Rows of data may be fuller than a true header, so only one of at most half their width counts as a title.
     if at == 0 or filled[0] > max(filled) / 2:
-        return query
-    named = ", ".join(f"{column} AS {_quoted(name or column)}" for column, name in zip(cells.columns, rows[at], strict=True))
-    return f"SELECT {named} FROM {_scan(path, encoding, False)} OFFSET {at + 1}"
-
-
-def _scan(path: Path, encoding: str, header: bool) -> str:
-    suffix, zipped = suffix_of(path), path.suffix.lower() == ".gz"
-    if suffix in (".xlsx", ".xls", ".zip"):
-        raise UserError(f"{path} is not a format that can be read. Save it as CSV, TSV, JSON Lines or Parquet.")
-    file = literal(re.sub(r"([*?\[])", r"[\1]", str(path.absolute())))
-    if suffix in (".parquet", ".pq"):
-        return f"read_parquet({file}, hive_partitioning = false)"
-    common = f"{file}, compression = {literal('gzip' if zipped else 'uncompressed')}, hive_partitioning = false"
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        # Formats that match nothing keep dates as they are written, for `times` to read.
-        return f"read_json({common}, sample_size = -1, dateformat = '#%Y', timestampformat = '#%Y')"
-    dialect = r"delim = '\t', quote = ''" if suffix in (".inter", ".item") else "quote = '\"'"
-    return (
-        f"read_csv({common}, {dialect}, comment = '', header = {header}, all_varchar = true, encoding = '{encoding}')"
-    )
+        return f"FROM {headed}"
+    named = (f"{column} AS {_quoted(name or column)}" for column, name in zip(cells.columns, rows[at], strict=True))
+    return f"SELECT {', '.join(named)} FROM {bare} OFFSET {at + 1}"

@@ -1,6 +1,7 @@
 """A log, however it was saved, gives the same data set or a message that names the cause."""
 
 import gzip
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -51,6 +52,8 @@ FILES = {
     "titled.csv": "Clicks of March\n\n" + CSV,
     "padded title.csv": "Clicks of March,,\n,,\n" + CSV,
     "gaps.csv": CSV.replace("\ns7", "\n\n,,\ns7") + "\n\n",
+    "mixed.csv": CSV.replace("\ns7", "\r\n  \ns7"),
+    "spaced.csv": re.sub(r'("[^"]*")|,', lambda match: match[1] or ", ", CSV),
     "lines.jsonl": LOG.to_json(orient="records", lines=True, date_format="iso"),
     "columns.parquet": LOG.to_parquet(),
     "odd [name]'s.csv": CSV,
@@ -86,6 +89,7 @@ def test_with_no_times_the_files_order_counts():
         ("a.csv", "session_id,item_id\n", "no events"),
         ("a.csv", "session_id,item_id\n1,a\n2,b\n", "No session is left"),
         ("a.csv", "session_id,item_id\n1,a\n1,b\n", "would be empty"),
+        ("a.csv", "", "is empty"),
         ("a.csv", CSV.replace("商品", "é").encode("latin-1"), "UTF-8"),
         ("a.csv.gz", gzip.compress(CSV.encode())[:-40], "cut-off"),
         ("a.xlsx", b"PK", "Save it as CSV"),

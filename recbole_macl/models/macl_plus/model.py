@@ -1,7 +1,5 @@
 """MACLPlus."""
 
-import os
-from recbole_macl.models.layers import Dropout
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +12,7 @@ from torch.nn.functional import embedding, normalize
 from recbole_macl.adapt.training_data import TrainingData, training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
 from recbole_macl.data.sessions import Sessions
+from recbole_macl.models.layers import Dropout
 from recbole_macl.models.macl.candidates import SAMPLED_ABOVE, Step, own_items_uncorrected
 from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl_plus.encoder import AGES, ItemSpaceEncoder, ages_of
@@ -49,7 +48,7 @@ class MACLPlus(MACL):
         self.repeat_by_age = nn.Parameter(torch.zeros(AGES + 1, 1))
         self.repeat_by_item = nn.Parameter(torch.zeros(self.options.hidden_size, 1))
         self.reranker = Reranker()
-        self.ids.weight.data *= float(os.environ.get('X_init', 1))
+        self.candidate_dropout = Dropout(self.options.candidate_dropout)
         self.register_buffer("gated", torch.tensor(False))
         per_item = 0 if not self.options.rerank else 100 if self.n_items <= SAMPLED_ABOVE else 16
         self.evidence = Evidence(data.sessions, self.n_items, per_item)
@@ -96,9 +95,7 @@ class MACLPlus(MACL):
         if step.items is not None:
             columns, values = own_items_uncorrected(step)
             bonus = torch.cat([bonus[0], columns], 1), torch.cat([bonus[1], values], 1)
-        if p := float(os.environ.get("X_idrop", 0)):
-            items = Dropout(p)(items) * (1 - p) ** 0.5
-        return sessions[:count], catalogue_loss(sessions, items, step.targets, step.bias, bonus)
+        return sessions[:count], catalogue_loss(sessions, self.candidate_dropout(items), step.targets, step.bias, bonus)
 
     def _network_scores(self, history: Tensor, lengths: Tensor) -> Tensor:
         items = self.catalogue()
