@@ -53,6 +53,12 @@ def families(count=1500, size=10, sessions=1500, seed=0):
     return dataset_of([walk.tolist() for walk in walks], count, views)
 
 
+def whitened(matrix):
+    rows = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    rows = rows / np.linalg.norm(rows, axis=0)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
 def write(folder, dataset):
     write_dataset(folder, dataset)
     return {"data_path": folder.parent, "dataset": folder.name} | QUICK

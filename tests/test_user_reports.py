@@ -1,4 +1,4 @@
-"""Cases in which RecBole's users were hurt. Those on recommending, metrics, resuming and searching are with their topics."""
+"""Cases in which RecBole's users were hurt. Others are with their topics: serving, metrics, resuming, searching."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ def by_hand(header, rows):
 
 def test_files_split_by_hand_with_no_history_column_are_explained():
     by_hand("session_id:token\titem_id:token\ttimestamp:float", "1\ta\t1\n")
-    with pytest.raises(UserError, match="no column item_id_list.*convert"):
+    with pytest.raises(UserError, match=r"no column item_id_list.*convert"):
         train(**SHOP)
     with pytest.raises(UserError, match="--item_col"):
         train(**SHOP, ITEM_ID_FIELD="p_id")
@@ -35,7 +35,9 @@ def test_a_history_longer_than_the_limit_with_a_byte_order_mark_and_no_yaml(mode
 
 
 def test_close_times_keep_their_order_and_short_sessions_split_whole():
-    rows = [(n, item, 1700000000 + 100 * n + late) for n in range(100) for item, late in (("c", 30), ("b", 20), ("a", 10))]
+    rows = [
+        (n, item, 1700000000 + 100 * n + late) for n in range(100) for item, late in (("c", 30), ("b", 20), ("a", 10))
+    ]
     convert(**SHOP, events=pd.DataFrame(rows, columns=["session", "item", "time"]))
     splits = [as_ids(read(SHOP), split) for split in ("train", "valid", "test")]
     assert [len(split) for split in splits] == [70, 20, 10]
@@ -55,7 +57,10 @@ def test_a_hundred_thousand_sessions_are_scored_from_a_file(macl_run):
     recommend(run=macl_run.folder, sessions="many.txt", output="top.csv", k=1)
     top, recommender = pd.read_csv("top.csv"), Recommender.load(macl_run.folder)
     assert top["session_id"].tolist() == list(range(1, 100_001))
-    assert top["item_id"].tolist() == [*recommender.recommend(["i20", "i21"], 1), *recommender.recommend(["i50"], 1)] * 50_000
+    assert (
+        top["item_id"].tolist()
+        == [*recommender.recommend(["i20", "i21"], 1), *recommender.recommend(["i50"], 1)] * 50_000
+    )
 
 
 def test_the_cpu_can_be_asked_for_in_recboles_way():

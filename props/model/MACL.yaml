@@ -1,17 +1,18 @@
 class: recbole_macl.models.macl.model:MACL
 hidden_size: 100
-encoder: attention
+learning_rate: 0.005
+encoder: sasrec
 n_heads: 4
 # Only the sasrec encoder has these two.
 n_layers: 1
 inner_size: 256
-hidden_dropout_prob: 0.3
+hidden_dropout_prob: 0.4
 attn_dropout_prob: 0.1
 content_scale: 1.0
 id_dropout: 0.1
 views: content
-item_weight: 0.3
-session_weight: 0.3
+item_weight: 1.0
+session_weight: 0.1
 adaptive: true
 contrast_temperature: 0.2
 item_anchors: 256

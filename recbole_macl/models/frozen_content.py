@@ -9,6 +9,10 @@ from torch import Tensor, nn
 
 from recbole_macl.data.atomic_format import MODALITIES
 
+_ROWS_AT_ONCE = 50_000
+# Of the mean. A column that hardly varies holds only rounding noise, which must not be blown up.
+_LEAST_SPREAD = 0.1
+
 
 def unit_rows(matrix: Tensor) -> Tensor:
     """Rows of length 1, whatever their scale was. Rows of zeros stay."""
@@ -19,20 +23,25 @@ def unit_rows(matrix: Tensor) -> Tensor:
 class FrozenContent(nn.Module):
     """The original views side by side in one buffer, [N, total width], which no optimiser or initialiser touches.
 
+    Columns are stretched to equal spread, which whitens a PCA: its first components would drown the fine differences
+    that tell similar products apart. Each view of an item then has length 1.
+
     Augmented views serve only training. They stay where they are, often mapped from disk, and out of checkpoints.
     """
 
     originals: Tensor
+    stretch: Tensor
 
     def __init__(self, views: Mapping[str, np.ndarray], count: int) -> None:
         super().__init__()
         self.widths = {name: views[name].shape[1] for name in MODALITIES if name in views}
         self.register_buffer("originals", torch.zeros(count, sum(self.widths.values())))
+        self.register_buffer("stretch", torch.ones(self.originals.shape[1]))
         self.fill(self.originals[1:], views)
-        import os
-        if w := float(os.environ.get("X_white", 0)):
-            for part in self.originals.split(list(self.widths.values()), 1):
-                part.copy_(unit_rows(part / part.std(0) ** w))
+        for part, stretch in zip(self._parts(self.originals), self._parts(self.stretch), strict=True):
+            spread = torch.linalg.vector_norm(part, dim=0)
+            stretch.copy_(1 / spread.clamp_min(_LEAST_SPREAD * spread.mean() + 1e-12))
+        self.fill(self.originals[1:], views)
         # A modality with no augmented view lends its original to the pool.
         pool = [
             name for name in views if name not in MODALITIES or not any(other.startswith(f"{name}_") for other in views)
@@ -41,12 +50,14 @@ class FrozenContent(nn.Module):
             self.pool = {name: torch.from_numpy(views[name]) for name in pool}
         self._present: dict[str, Tensor] = {}
 
+    def _parts(self, columns: Tensor) -> tuple[Tensor, ...]:
+        return columns.split(list(self.widths.values()), -1) if self.widths else ()
+
     def fill(self, rows: Tensor, views: Mapping[str, np.ndarray]) -> None:
-        for name, columns in zip(
-            self.widths, rows.split(list(self.widths.values()), 1) if self.widths else [], strict=True
-        ):
-            for start in range(0, len(rows) if name in views else 0, 50_000):
-                columns[start : start + 50_000] = unit_rows(torch.tensor(views[name][start : start + 50_000]))
+        for name, columns, stretch in zip(self.widths, self._parts(rows), self._parts(self.stretch.cpu()), strict=True):
+            for start in range(0, len(rows) if name in views else 0, _ROWS_AT_ONCE):
+                block = slice(start, start + _ROWS_AT_ONCE)
+                columns[block] = unit_rows(unit_rows(torch.tensor(views[name][block])) * stretch)
 
     def append(self, views: Mapping[str, np.ndarray], count: int) -> None:
         rows = self.originals.new_zeros(count, self.originals.shape[1])

@@ -14,6 +14,7 @@ from recbole_macl.settings.base import (
     Settings,
     Several,
     preset_values,
+    props,
     refuse_unknown,
     stated,
 )
@@ -142,7 +143,9 @@ class TrainSettings(CommonSettings):
         if foreign := sorted((said.keys() & ModelOptions.model_fields.keys()) - set(known)):
             raise UserError(f"{model.name} does not take {foreign[0]}. See --model={model.name} --help.")
         refuse_unknown(said, known)
-        values = model.defaults | preset_values(said, known) | said | {"model": model.name}
+        for_dataset = props(f"dataset/{said.get('dataset', cls.defaults()['dataset'])}").get("options", {})
+        defaults = {key: for_dataset.get(key, value) for key, value in model.defaults.items()}
+        values = defaults | preset_values(said, known) | said | {"model": model.name}
         options = {key: values.pop(key) for key in model.defaults if key not in cls.model_fields}
         return cls.check(cls.defaults() | values | {"options": _checked_options(options, model.defaults)})
 

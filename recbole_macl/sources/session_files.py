@@ -36,7 +36,10 @@ def read_sessions(db: Database, source: Any, item_col: str | None, encoding: str
                     continue
                 number, cell = number + 1, [item for item in cell if item] if isinstance(cell, list) else cell or ""
                 if suffix == ".inter":
-                    name, cell = name and decode(name), list(map(decode, cell if isinstance(cell, list) else cell.split()))
+                    name, cell = (
+                        name and decode(name),
+                        list(map(decode, cell if isinstance(cell, list) else cell.split())),
+                    )
                 yield name or str(number), cell if isinstance(cell, list) else _split(cell)
 
 

@@ -13,10 +13,10 @@ def test_the_documented_script_trains_macl_with_recboles_own_classes(shop, tmp_p
     checks = """
 import json, numpy
 from recbole_macl.data.atomic_format import encode_id
-from planted import ring
+from planted import ring, whitened
 original, ids = ring(), dataset.field2token_id["item_id"]
 rows = [ids[encode_id(item)] for item in original.catalogue.ids]
-text = original.views["text"] / numpy.linalg.norm(original.views["text"], axis=1, keepdims=True)
+text = whitened(original.views["text"])
 assert dataset.item_num == 121 and numpy.allclose(model.content.originals[rows, 12:].cpu(), text, atol=1e-6)
 assert type(trainer).__module__ == "recbole.trainer.trainer"
 print(trainer.evaluate(test)["hit@10"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from planted import batch_of, families, ring, scores_of, trainer_for
+from planted import batch_of, families, ring, scores_of, trainer_for, whitened
 from torch.nn.functional import cosine_similarity, cross_entropy
 
 from recbole_macl.models.macl.contrast import AdaptiveContrast
@@ -79,7 +79,9 @@ def test_content_survives_initialisation_and_training():
     given = {view: matrix.copy() for view, matrix in dataset.views.items()}
     content = trainer_for(dataset, True, epochs=1).model.content
     unit = {view: matrix / np.linalg.norm(matrix, axis=1, keepdims=True) for view, matrix in given.items()}
-    np.testing.assert_allclose(content.originals[1:], np.hstack([unit["image"], unit["text"]]), atol=1e-6)
+    np.testing.assert_allclose(
+        content.originals[1:], np.hstack([whitened(given["image"]), whitened(given["text"])]), atol=1e-6
+    )
     np.testing.assert_allclose(content.view("text_swap", torch.arange(1, 121)), unit["text_swap"], atol=1e-6)
     assert all((dataset.views[view] == given[view]).all() for view in given)
 

@@ -20,6 +20,17 @@ def test_flags_beat_files_beat_the_preset_beat_the_defaults():
     assert (settings.prefixes, settings.options["encoder"], settings.options["id_dropout"]) == (False, "sasrec", 0)
 
 
+def test_a_named_data_sets_defaults_yield_to_a_preset_and_pass_other_models_by():
+    given = (
+        {},
+        {"dataset": "grocery"},
+        {"dataset": "grocery", "preset": "paper"},
+        {"dataset": "grocery", "model": "Pop"},
+    )
+    encoders = [TrainSettings.resolve(one).options.get("encoder") for one in given]
+    assert encoders == ["sasrec", "attention", "sasrec", None]
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

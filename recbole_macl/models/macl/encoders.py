@@ -16,19 +16,9 @@ class AttentionEncoder(nn.Module):
         super().__init__()
         self.norm, self.dropout = nn.LayerNorm(options.hidden_size), Dropout(options.hidden_dropout_prob)
         self.attention = Attention(options.hidden_size, options.n_heads, options.attn_dropout_prob)
-        import os
-
-        import torch
-
-        if g := float(os.environ.get("X_std", 0)):
-            self.attention.key_value.weight.data[options.hidden_size :].normal_(std=g)
-            self.attention.output.weight.data.normal_(std=g)
-        if os.environ.get("X_nonorm"):
-            self.norm = nn.Identity()
-        if g := float(os.environ.get("X_eye", 0)):
-            w = options.hidden_size
-            self.attention.key_value.weight.data[w:] += torch.eye(w) * g
-            self.attention.output.weight.data += torch.eye(w) * g
+        # With no residual, the usual small weights would let next to nothing through at the start.
+        for weight in (self.attention.key_value.weight[options.hidden_size :], self.attention.output.weight):
+            nn.init.normal_(weight, std=2 / options.hidden_size**0.5)
 
     def forward(self, items: Tensor, lengths: Tensor) -> Tensor:
         return self.dropout(self.attention.from_last(self.dropout(self.norm(items)), lengths))

@@ -24,8 +24,6 @@ class GatedFusion(nn.Module):
         self.mix = nn.Linear((1 + count) * width, width, bias=False)
         self.from_mix = nn.Linear(width, count * width, bias=False)
         self.from_own = nn.ParameterList(small_linear(width, width).weight for _ in range(count))
-        import os
-        self.bias = nn.Parameter(torch.full((count * width,), float(os.environ["X_bias"]))) if "X_bias" in os.environ else None
         fits = all(other == width for other in content_widths)
         self.resize = None if fits else nn.ModuleList(nn.Linear(other, width, bias=False) for other in content_widths)
 
@@ -38,7 +36,7 @@ class GatedFusion(nn.Module):
             content = content.to(torch.get_autocast_dtype(ids.device.type))
         folded = self.from_mix.weight @ self.mix.weight
         on_content = (folded[:, self.width :] + torch.block_diag(*self.from_own)) * self.scale
-        gates = torch.addmm(nn.functional.linear(content, on_content, self.bias), ids, folded[:, : self.width].T).tanh()
+        gates = torch.addmm(nn.functional.linear(content, on_content), ids, folded[:, : self.width].T).tanh()
         for part in (gates * content).split(self.width, 1):
             ids = torch.add(ids, part, alpha=self.scale)
         return ids
