@@ -10,7 +10,7 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 docs: install
 	$(BIN)/python -c 'from recbole_macl.cli.help import settings_page; print(settings_page(), end="")' > docs/settings.md

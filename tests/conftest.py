@@ -22,6 +22,8 @@ def private_environment(tmp_path_factory):
         patch.setenv("RECBOLE_MACL_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("RECBOLE_MACL_RAW", str(tmp_path_factory.mktemp("no-release")))
         patch.setenv("PYTHONPATH", str(Path(__file__).parent))
+        patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setenv("RAY_worker_niceness", "0")  # Or tests that run beside Ray's workers would starve them.
         yield
 
 

@@ -58,7 +58,7 @@ def test_padding_is_skipped_and_rows_keep_their_order():
     seen = []
     sums = without_padding(lambda part, _: seen.append(part.numel()) or part.sum(1), history, lengths)
     assert torch.equal(sums, history.sum(1))
-    assert sum(seen) < 1.5 * lengths.sum()
+    assert sum(seen) < history.numel() / 10
 
 
 @given(histories)
