@@ -1,4 +1,4 @@
-"""The same trials on Cellphones, pruned by ASHA and run to the end. Give a model and a number of trials."""
+"""The same trials on Cellphones, pruned by ASHA and run to the end. Give settings of `tune` as key=value."""
 
 import sys
 import tempfile
@@ -11,11 +11,11 @@ from recbole_macl import tune
 from recbole_macl.files import read_json
 
 
-def main(model: str, trials: int) -> None:
+def main(given: dict[str, str]) -> None:
     results = []
     for prune in (False, True):
         started = time.perf_counter()
-        search = tune(dataset="cellphones", model=model, trials=trials, prune=prune, show_progress=False)
+        search = tune(**given, dataset="cellphones", prune=prune, show_progress=False)
         searching, score = read_json(search.folder / "trials.json")["seconds"], search.run.metrics["valid"]["hit@20"]
         epochs, whole = sum(len(trial.curve) for trial in search.trials), time.perf_counter() - started
         show(f"prune={prune}: {epochs} epochs, Prec@20 {score:.2%}, {whole:.0f} s in all, search", searching, "s")
@@ -26,4 +26,4 @@ def main(model: str, trials: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        main(sys.argv[1], int(sys.argv[2]))
+        main(dict(pair.split("=", 1) for pair in sys.argv[1:]))

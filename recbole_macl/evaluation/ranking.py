@@ -12,6 +12,7 @@ from recbole_macl.adapt.config import FIELD_NAMES, Config
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
+from recbole_macl.models.largest import largest
 from recbole_macl.progress import progress_bar
 from recbole_macl.settings.train import TrainSettings
 
@@ -24,7 +25,7 @@ def top_items(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     A score of minus infinity rules an item out. Where fewer than k are left, the row ends in item 0.
     """
     count = scores.shape[1]
-    values, items = scores.topk(min(k + 1, count))
+    values, items = largest(scores, min(k + 1, count))
     if not (values[:, 0] < torch.inf).all():  # topk puts NaN first.
         raise UserError("The model gave NaN or infinite scores. If training diverged, lower --learning_rate.")
     tied = ((values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)).any(1).nonzero()[:, 0]

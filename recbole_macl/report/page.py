@@ -16,7 +16,7 @@ from recbole_macl.report import plots
 from recbole_macl.report.summary import Sliced, display_name
 from recbole_macl.report.tables import Table
 
-_SESSIONS, _PICKS, _HISTORY, _THUMBNAIL = 4, 5, 6, 112
+_SESSIONS, _PICKS, _HISTORY, _THUMBNAIL = 4, 5, 5, 112
 
 
 def _data_url(content: bytes | None, kind: str = "svg+xml") -> str:

@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 
 from recbole_macl.models.duorec import draw_partners
 from recbole_macl.models.id_views import crop, mask, reorder
+from recbole_macl.models.largest import largest
 from recbole_macl.models.layers import Dropout
 from recbole_macl.models.nce import nce
 from recbole_macl.models.padding import without_padding
@@ -50,6 +51,16 @@ def test_dropout_keeps_its_share_and_the_mean():
     kept = Dropout(0.3)(torch.ones(100_001))
     assert (kept == 0).float().mean() == pytest.approx(0.3, abs=0.01)
     assert kept.mean() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("k", [0, 1, 21, 64])
+def test_largest_equals_topk(k):
+    scores = torch.randn(30, 5003, generator=torch.Generator().manual_seed(k))
+    scores[0, -1], scores[1, 77], scores[2, 9:], scores[3] = 9, torch.nan, -torch.inf, scores[3].round()
+    values, columns = largest(scores, k)
+    for same in (scores.topk(k).values, scores.gather(1, columns)):
+        torch.testing.assert_close(values, same, equal_nan=True, rtol=0, atol=0)
+    assert all(len(set(row)) == k for row in columns.tolist())
 
 
 def test_padding_is_skipped_and_rows_keep_their_order():

@@ -2,13 +2,15 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
+from recbole_macl.models.largest import largest
 from recbole_macl.models.macl_plus.encoder import ages_of
 from recbole_macl.models.macl_plus.evidence import Evidence
-from recbole_macl.models.padding import at_last
 
 _FROM_NETWORK, _FROM_COUNTS = 64, 48
 _FEATURES = 21
+_ROWS_IN_CACHE = 16
 _WIDTH, _STEPS, _BATCH, _RATE = 32, 200, 128, 0.01
 
 
@@ -19,39 +21,47 @@ def shortlist(
 
     ``logits`` [B, N] are log-probabilities. Candidates do not repeat in a row, and item 0 is none of them.
     """
-    real, ages = history > 0, ages_of(lengths, history.shape[1])
-    is_last = (real & (ages == 0)).float()
-    companions = evidence.companions[history].long().flatten(1)
-    together, discounted, follows = evidence.pairs[history].float().unbind(3)
-    by_network = logits.topk(min(_FROM_NETWORK, logits.shape[1] - 1)).indices
+    sessions, count = logits.shape
+    # T counts the real positions of the whole batch, so that no work is spent on padding.
+    rows, places = history.nonzero().T
+    items, ages = history[rows, places], ages_of(lengths, history.shape[1])[rows, places, None]
+    companions = rows[:, None] * count + evidence.companions[items]  # [T, K], places in a flattened [B, N]
+    own = rows * count + items
+    together, discounted, follows = evidence.pairs[items].float().unbind(2)
+    by_network = largest(logits, min(_FROM_NETWORK, count - 1))[1]
     # Popularity settles ties, and fills the list where the counts say nothing.
-    order = torch.arange(logits.shape[1], 0, -1, device=logits.device) / logits.shape[1]
-    support = ((evidence.facts[:, 2] + 0.01 * order) * 1e-4).repeat(logits.shape[0], 1)
-    support.scatter_add_(1, companions, discounted.flatten(1)).scatter_(1, history, 1e3 - ages.float())
+    order = torch.arange(count, 0, -1, device=logits.device) / count
+    support = ((evidence.facts[:, 2] + 0.01 * order) * 1e-4).repeat(sessions, 1)
+    flat = support.view(-1).index_add_(0, companions.flatten(), discounted.flatten())
+    flat.scatter_reduce_(0, own, 1e3 - ages[:, 0].float(), "amax")
     support.scatter_(1, by_network, -1.0)[:, 0] = -2
-    by_counts = support.topk(min(_FROM_COUNTS, logits.shape[1] - 1 - by_network.shape[1])).indices
+    by_counts = largest(support, min(_FROM_COUNTS, count - 1 - by_network.shape[1]))[1]
     candidates = torch.cat([by_network, by_counts], 1)
 
-    size = candidates.shape[1]
-    numbers = torch.arange(size, device=logits.device, dtype=support.dtype).expand_as(candidates)
-    slots = support.fill_(size).scatter_(1, candidates, numbers)
+    slots = candidates.numel()
+    numbers = torch.arange(slots, device=logits.device, dtype=support.dtype).view_as(candidates)
+    support.fill_(slots).scatter_(1, candidates, numbers)
 
-    def summed(items: Tensor, values: list[Tensor]) -> Tensor:
-        stacked = torch.stack([value.flatten(1) for value in values], 2)
-        places = slots.gather(1, items).long()[..., None].expand_as(stacked)
-        return stacked.new_zeros(items.shape[0], size + 1, len(values)).scatter_add_(1, places, stacked)[:, :size]
+    def summed(where: Tensor, values: list[Tensor]) -> Tensor:
+        stacked = torch.stack(values).flatten(1)
+        sums = stacked.new_zeros(len(values), slots + 1)
+        sums.scatter_add_(1, flat[where.flatten()].long().expand_as(stacked), stacked)
+        return sums[:, :slots].T.unflatten(0, candidates.shape)
 
-    last, recency = is_last[..., None], 1 / (1 + ages[..., None])
-    seen_often = (evidence.facts[history, :1] / 2).exp()
+    def mean_of(values: Tensor) -> Tensor:
+        return values.new_zeros(sessions, values.shape[1]).index_add_(0, rows, values) / lengths[:, None]
+
+    last, recency, frequency = (ages == 0).float(), 1 / (1 + ages), evidence.facts[items, :1]
     shares = [together, discounted, together * recency, together * last, follows * last, follows * recency]
-    from_pairs = summed(companions, [*shares, together**2, discounted * seen_often, together.sign() / 100])
-    from_own = summed(history, [real.float(), is_last])
-    own_content = (content[history] * real[..., None]).sum(1) / lengths[:, None]
-    likeness = content[candidates] @ torch.stack([own_content, at_last(content[history], lengths)], 2)
+    from_pairs = summed(companions, [*shares, together**2, discounted * (frequency / 2).exp(), together.sign() / 100])
+    from_own = summed(own, [torch.ones_like(last), last])
+    tastes = torch.stack([mean_of(content[items]), content[history.gather(1, lengths[:, None] - 1)[:, 0]]], 1)
+    parts = zip(tastes.split(_ROWS_IN_CACHE), candidates.split(_ROWS_IN_CACHE), strict=True)
+    likeness = torch.cat([taste @ embedding(part, content).mT for taste, part in parts]).mT
     logit = logits.gather(1, candidates)[..., None]
-    context = torch.stack([lengths.log(), (evidence.facts[history, 0] * real).sum(1) / lengths, logit[:, 0, 0]], 1)
-    features = logit, (from_pairs * 300).log1p(), from_own.clamp_max(3), evidence.facts[candidates], likeness
-    return candidates, torch.cat([*features, context[:, None].expand(-1, size, -1)], 2)
+    context = torch.cat([lengths.log()[:, None], mean_of(frequency), logit[:, 0]], 1)
+    features = logit, (from_pairs * 300).log1p(), from_own.clamp_max(3), embedding(candidates, evidence.facts), likeness
+    return candidates, torch.cat([*features, context[:, None].expand(-1, candidates.shape[1], -1)], 2)
 
 
 class Reranker(nn.Module):
