@@ -24,7 +24,13 @@ VIEWS = "image", "image_cropping", "image_noise", "text", "text_substitution", "
 
 
 def stock_epoch(model: str) -> tuple[float, float]:
-    arguments = [sys.executable, str(STOCK), model, json.dumps(SAME | {"hidden_size": 100, "embedding_size": 100})]
+    arguments = [
+        sys.executable,
+        "-Wignore",
+        str(STOCK),
+        model,
+        json.dumps(SAME | {"hidden_size": 100, "embedding_size": 100}),
+    ]
     printed = subprocess.check_output(arguments, env=os.environ | {"PYTHONPATH": str(OLD_LIBRARIES)}, text=True)
     elapsed, hit = map(float, printed.split()[-2:])
     return elapsed, hit
@@ -51,13 +57,9 @@ def main() -> None:
         show(f"{model} epoch, stock (validation Prec@20 {hit:.2%})", stock[model], "s")
         show(f"{model} epoch, ours in float32 (validation Prec@20 {our_hit:.2%})", ours, "s")
         show(f"{model} speed-up", stock[model] / ours, least=least)
-    for amp in (True, False):
-        epoch = our_epoch("with-views", "MACL", enable_amp=amp)[0]
-        show(
-            f"MACL epoch with views, enable_amp={amp}: {epoch:.1f} s, in stock epochs",
-            epoch / stock["SASRec"],
-            most=0.5,
-        )
+    for encoder in ("attention", "sasrec"):  # The first is the default on Cellphones.
+        epoch = our_epoch("with-views", "MACL", encoder=encoder)[0]
+        show(f"MACL epoch with views, {encoder}: {epoch:.1f} s, in stock epochs", epoch / stock["SASRec"], most=0.5)
     show(f"Default command: {default_seconds:.0f} s, in stock epochs", default_seconds / stock["SASRec"], most=6)
     show("Default command, memory", default_memory, "GB", most=2)
     show(

@@ -37,6 +37,8 @@ def top_items(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
         chosen = priority.topk(values.shape[1], sorted=False).indices.sort().values
         items[tied] = chosen.gather(1, rows.gather(1, chosen).argsort(dim=1, descending=True, stable=True))
     items = items * (values > -torch.inf)
+    if items.shape[1] == k:
+        return items, values
     short = (0, k - items.shape[1])
     return torch.nn.functional.pad(items, short), torch.nn.functional.pad(values, short, value=-torch.inf)
 

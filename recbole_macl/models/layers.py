@@ -12,7 +12,9 @@ class Dropout(nn.Dropout):
     """On a CPU, drawing the mask is most of dropout's cost. This takes four decisions from each random number."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.is_cuda or not self.training or not self.p:
+        if not self.training or not self.p:
+            return input
+        if input.is_cuda:
             return super().forward(input)
         bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         kept = bits.view(torch.int16)[: input.numel()].view(input.shape) >= int(self.p * 2**16) - 2**15

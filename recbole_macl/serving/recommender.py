@@ -57,6 +57,7 @@ class Recommender:
         """The k best items for a session given oldest first, or fewer if fewer are allowed."""
         return self.recommend_batch([session], k, exclude_seen, exclude, candidates)[0]
 
+    @torch.inference_mode()
     def recommend_batch(
         self,
         sessions: Iterable[Sequence[object]],

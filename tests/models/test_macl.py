@@ -86,6 +86,17 @@ def test_content_survives_initialisation_and_training():
     assert all((dataset.views[view] == given[view]).all() for view in given)
 
 
+def test_added_items_get_a_trained_items_length_and_move_no_other():
+    dataset = ring()
+    model = trainer_for(dataset, True, epochs=1).model
+    before = model.item_vectors()
+    for rows in (slice(2), slice(2, 5)):
+        model.add_items({view: dataset.views[view][rows] for view in ("image", "text")}, len(range(5)[rows]))
+    after = model.item_vectors()
+    torch.testing.assert_close(after[:-5], before)
+    torch.testing.assert_close(after[-5:].norm(dim=1), before[1:].norm(dim=1).median().expand(5))
+
+
 def test_the_scale_of_the_matrices_changes_nothing():
     dataset = ring()
     scaled = replace(dataset, views={view: matrix * 100 for view, matrix in dataset.views.items()})

@@ -32,11 +32,12 @@ class GatedFusion(nn.Module):
         if self.resize is not None:
             parts = content.split(self.content_widths, 1)
             content = torch.cat([resize(part) for resize, part in zip(self.resize, parts, strict=True)], 1)
-        if torch.is_autocast_enabled(ids.device.type):  # Cast once, not for each use.
-            content = content.to(torch.get_autocast_dtype(ids.device.type))
-        folded = self.from_mix.weight @ self.mix.weight
+        folded = self.from_mix.weight @ self.mix.weight  # In autocast's precision, which the rest then follows.
+        content, plain_ids = content.to(folded.dtype), ids.to(folded.dtype)
         on_content = (folded[:, self.width :] + torch.block_diag(*self.from_own)) * self.scale
-        gates = torch.addmm(nn.functional.linear(content, on_content), ids, folded[:, : self.width].T).tanh()
-        for part in (gates * content).split(self.width, 1):
-            ids = torch.add(ids, part, alpha=self.scale)
+        parts = content.split(self.width, 1), on_content.split(self.width), folded[:, : self.width].split(self.width)
+        # In place and a modality at a time: passes over the catalogue's memory cost as much as the products.
+        for own, from_content, from_ids in zip(*parts, strict=True):
+            gate = (content @ from_content.T).addmm_(plain_ids, from_ids.T).tanh_()
+            ids = torch.addcmul(ids, gate, own, value=self.scale)
         return ids

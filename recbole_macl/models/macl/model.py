@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, normalize
 
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
@@ -35,6 +35,9 @@ class MACL(VectorModel):
     """
 
     uses_content = True
+    # An added item's vector is this many times as long as the median trained one. Left to itself it is seldom listed.
+    added_length = 1.0
+    added = 0
     has_id: Tensor
 
     def __init__(self, config: Any, dataset: Any) -> None:
@@ -86,7 +89,11 @@ class MACL(VectorModel):
 
     def item_vectors(self) -> Tensor:
         numbers = torch.arange(self.n_items, device=self.has_id.device)
-        return torch.cat([self.fused(items) for items in numbers.split(_ITEMS_AT_ONCE)])
+        vectors = torch.cat([self.fused(items) for items in numbers.split(_ITEMS_AT_ONCE)])
+        if self.added:
+            length = self.added_length * vectors.norm(dim=1)[self.has_id].median()
+            vectors[-self.added :] = normalize(vectors[-self.added :].detach()) * length.detach()
+        return vectors
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
         return without_padding(self.encoder, history, lengths, table=items)
@@ -156,4 +163,5 @@ class MACL(VectorModel):
         self.ids = nn.Embedding.from_pretrained(nn.functional.pad(self.ids.weight.detach(), (0, 0, 0, count)))
         self.has_id = nn.functional.pad(self.has_id, (0, count))
         self.n_items += count
+        self.added += count
         self.eval()

@@ -40,6 +40,7 @@ class MACLPlus(MACL):
     """
 
     frozen = ("content.", "evidence.")
+    added_length = 1.2
     gated: Tensor
 
     def __init__(self, config: Any, dataset: Any) -> None:
