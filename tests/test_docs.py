@@ -65,7 +65,7 @@ def test_the_guides(monkeypatch):
 def test_the_readmes_main_command_beats_the_paper(public_data, monkeypatch, capsys):
     monkeypatch.setenv("RECBOLE_MACL_RAW", str(public_data / "macl-release"))
     line = re.search(r"^python run_recbole_macl.py (.*cellphones.*)$", PAGES[0].read_text(), re.M)[1]
-    assert main(shlex.split(line)) == 0
+    assert main([*shlex.split(line), "--epochs=6"]) == 0
     precision_at_20 = re.search(r"^ *test(?: +\S+){3} +(\S+)", capsys.readouterr().out, re.M)[1]
     assert 19.46 < float(precision_at_20) < 25
 

@@ -58,7 +58,8 @@ def contained(settings: TrainSettings) -> Iterator[None]:
     if switch:
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        with borrowed_globals():
+        # The caller may have imported RecBole's models, which switch anomaly detection on and halve the speed.
+        with borrowed_globals(), torch.autograd.set_detect_anomaly(False):
             yield
     finally:
         torch.set_num_threads(threads)

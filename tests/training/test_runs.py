@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from planted import PROGRAM, as_ids, flags, lists_in, python, read, ring, snapshot, write
+from planted import PROGRAM, as_ids, flags, lists_in, python, read, ring, snapshot, trainer_for, write
 
 from recbole_macl import Recommender, UserError, train
 from recbole_macl.files import occupying
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.training import schedule
+from recbole_macl.training.setup import contained
 from recbole_macl.training.trainer import SessionTrainer
 
 
@@ -35,6 +36,13 @@ def test_metrics_can_be_recomputed_from_the_lists(macl_run, shop):
         assert metrics["test"][f"hit@{k}"] == pytest.approx(np.mean(ranks <= k), abs=1e-12)
         assert metrics["test"][f"mrr@{k}"] == pytest.approx(np.mean((ranks <= k) / ranks), abs=1e-12)
     assert list((macl_run.folder / "tensorboard").glob("events.*"))
+
+
+def test_a_run_is_spared_the_anomaly_detection_that_recbole_switches_on():
+    trainer, seen = trainer_for(ring(), epochs=1), []
+    with torch.autograd.set_detect_anomaly(True), contained(trainer.settings):
+        trainer.fit(ring().valid, on_epoch=lambda _: seen.append(torch.is_anomaly_enabled()))
+    assert seen == [False]
 
 
 def test_the_seed_decides_the_result(macl_run, shop):
