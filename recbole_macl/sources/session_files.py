@@ -27,6 +27,7 @@ def read_sessions(db: Database, source: Any, item_col: str | None, encoding: str
                 yield str(number), _split(line.strip())
         return
     table = open_table(db, source, encoding)
+    split = str.split if suffix == ".inter" else _split  # In an atomic file a comma is part of an id.
     with reading(table.label):
         rows = db.execute(_query(db, table, item_col))
         number = 0
@@ -34,13 +35,11 @@ def read_sessions(db: Database, source: Any, item_col: str | None, encoding: str
             for name, cell in batch:
                 if name is None and cell is None:
                     continue
-                number, cell = number + 1, [item for item in cell if item] if isinstance(cell, list) else cell or ""
+                number += 1
+                items = [item for item in cell if item] if isinstance(cell, list) else split(cell or "")
                 if suffix == ".inter":
-                    name, cell = (
-                        name and decode(name),
-                        list(map(decode, cell if isinstance(cell, list) else cell.split())),
-                    )
-                yield name or str(number), cell if isinstance(cell, list) else _split(cell)
+                    name, items = name and decode(name), list(map(decode, items))
+                yield name or str(number), items
 
 
 def _query(db: Database, table: Table, item_col: str | None) -> str:
