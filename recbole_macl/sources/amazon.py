@@ -20,8 +20,9 @@ _TEXT_FIELDS = ("title", "brand", "store", "category", "categories", "descriptio
 
 def read_log(db: Database, settings: ConvertSettings) -> Log:
     path = existing(settings.events)
-    headless = suffix_of(path) == ".csv" and next(lines(path), "").strip()[-1:].isdigit()  # A row ends in its time.
-    table = open_table(db, path, header=not headless)
+    rows = filter(None, map(str.strip, lines(path, settings.encoding)))
+    headless = suffix_of(path) == ".csv" and next(rows, "")[-1:].isdigit()  # A row ends in its time.
+    table = open_table(db, path, settings.encoding, header=not headless)
     if headless:
         who, item, time = _ratings_columns(db, table)
     else:
@@ -47,7 +48,7 @@ def _ratings_columns(db: Database, table: Table) -> tuple[str, str, str]:
 def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) -> pd.DataFrame:
     path = existing(settings.items)
     rows = []
-    for number, line in enumerate(lines(path), 1):
+    for number, line in enumerate(lines(path, settings.encoding), 1):
         named = _ASIN_IN_LINE.findall(line)
         if not line.strip() or (wanted is not None and named and wanted.isdisjoint(named)):
             continue

@@ -19,6 +19,7 @@ from recbole_macl.errors import UserError, did_you_mean
 from recbole_macl.files import cache_folder
 
 Database = duckdb.DuckDBPyConnection
+_UNNAMED = re.compile(r"column\d+")  # What DuckDB calls a column whose header is empty.
 
 
 @contextmanager
@@ -92,6 +93,11 @@ class Table:
         if (name := self.find(given, obvious)) is None:
             raise UserError(f"Cannot tell which column of {self.label} is {flag}; please give it. {self.listing}")
         return name
+
+    @property
+    def named_columns(self) -> list[str]:
+        """A column with no name is a saved index, or comes of a separator at the end of each line."""
+        return [name for name in self.types if not _UNNAMED.fullmatch(name)]
 
     @property
     def listing(self) -> str:
@@ -168,7 +174,7 @@ def _spaced_separator(path: Path) -> str:
 
 def _below_title(db: Database, headed: str, bare: str) -> str:
     """A spreadsheet pads a title with separators, and DuckDB then takes it for a header whose last name is missing."""
-    if not re.fullmatch(r"column\d+", db.sql(f"FROM {headed}").columns[-1]):
+    if not _UNNAMED.fullmatch(db.sql(f"FROM {headed}").columns[-1]):
         return f"FROM {headed}"
     cells = db.sql(f"FROM {bare}")
     rows = cells.limit(20).fetchall()

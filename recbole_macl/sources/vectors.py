@@ -1,6 +1,5 @@
 """Ready-made item vectors."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -45,8 +44,7 @@ def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[p
 def _from_table(db: Database, source: Any, settings: ItemSettings) -> tuple[list[str], Any]:
     table = open_table(db, source, settings.encoding)
     item = item_column(table, settings.item_col)
-    # A column with no name is a saved index, or comes of a separator at the end of each line.
-    others = [name for name in table.types if name != item and not re.fullmatch(r"column\d+", name)]
+    others = [name for name in table.named_columns if name != item]
     if len(others) == 1:  # A list, or numbers with spaces or commas between them.
         numbers = rf"regexp_extract_all({table.text(others[0])}, '[^\s,\[\]]+')"
     else:

@@ -22,7 +22,7 @@ assert type(trainer).__module__ == "recbole.trainer.trainer"
 print(trainer.evaluate(test)["hit@10"])
 """
     assert len(script.strip().splitlines()) <= 14
-    assert float(python(script + checks).splitlines()[-1]) > 0.25
+    assert float(python(script + checks).splitlines()[-1]) > 0.3
 
 
 def test_stock_recboles_dataset_class_loads_our_files(shop):

@@ -25,16 +25,16 @@ EDITIONS = {
 }
 
 
-def converted(name, reviews, metadata):
-    Path(name).write_text("\n".join(reviews))
-    Path("meta.json").write_text("\n".join(metadata))
-    convert(dataset="shop", format="amazon", events=name, items="meta.json", modalities="none")
+def converted(name, reviews, metadata, encoding="utf-8"):
+    Path(name).write_text("\n".join(["", *reviews]), encoding)
+    Path("meta.json").write_text("\n".join(metadata), encoding)
+    convert(dataset="shop", format="amazon", events=name, items="meta.json", modalities="none", encoding=encoding)
     return read({"data_path": "atomic_data", "dataset": "shop"})
 
 
-@pytest.mark.parametrize("name", EDITIONS)
-def test_each_edition_gives_the_same_data_set(name):
-    dataset = converted(name, *EDITIONS[name])
+@pytest.mark.parametrize(("name", "encoding"), [*((name, "utf-8") for name in EDITIONS), ("2018.csv", "utf-16")])
+def test_each_edition_gives_the_same_data_set(name, encoding):
+    dataset = converted(name, *EDITIONS[name], encoding)
     assert list(as_ids(dataset, "train").values()) == [["B000000001", "B000000002"]] * 7
     assert dataset.catalogue.titles == ["Tea & cake", ""]
 

@@ -1,5 +1,9 @@
 """The counts that are known for public data."""
 
+import csv
+from collections import defaultdict
+from itertools import chain
+
 import pytest
 from planted import as_ids, read
 
@@ -51,6 +55,16 @@ def test_leave_one_out_holds_back_the_last_two_items(public_data):
         list("12345"),
     ]
     assert len(dataset.sessions_up_to("valid").items) == 198502 - 22363
+
+
+def test_amazons_ratings_are_read_without_a_header(public_data):
+    ratings = public_data / "amazon-2018/Magazine_Subscriptions.head.csv"
+    items_of = defaultdict(list)
+    for item, user, *_ in csv.reader(ratings.read_text().splitlines()):
+        items_of[user].append(item)
+    kept = [items for items in items_of.values() if len(items) > 1]
+    dataset = converted(events=ratings, format="amazon", min_item_count=1, session_gap="9999d", split="1,1,1")
+    assert set(dataset.catalogue.ids) == set(chain(*kept)) and counts(dataset)[0] == len(kept)
 
 
 def test_instacart_can_be_sampled_and_has_names(public_data):
