@@ -34,4 +34,5 @@ def test_what_each_format_version_stored_still_opens(folder):
     for run in sorted(folder.glob("run-*")):
         recommend(run=run, sessions="atomic_data/shop/shop.test.inter", output="top.csv", k=5)
         assert lists_in("top.csv") == {name: top[:5] for name, top in lists_in(run / "test_top.csv").items()}
-    assert Recommender.load(folder / "run-MACL").add_items(text_vectors={"new": [1, 0, 0, 0]})["added"] == ["new"]
+    for run in folder.glob("run-MACL*"):
+        assert Recommender.load(run).add_items(text_vectors={"new": [1, 0, 0, 0]})["added"] == ["new"]

@@ -2,11 +2,10 @@ class: recbole_macl.models.macl_plus.model:MACLPlus
 hidden_size: 100
 learning_rate: 0.005
 temperature: 0.12
-candidate_dropout: 0.3
 hidden_dropout_prob: 0.2
-swapped_share: 0.5
 rerank: true
-weight_averaging: 1.0
+lookalikes: 16
+tail_boost: 0.5
 content_scale: 1.0
 id_dropout: 0.1
 views: content

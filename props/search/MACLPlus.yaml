@@ -1,5 +1,4 @@
 learning_rate: {loguniform: [0.0005, 0.01]}
 hidden_dropout_prob: {uniform: [0.0, 0.5]}
 temperature: {loguniform: [0.05, 0.2]}
-candidate_dropout: {uniform: [0.0, 0.6]}
-swapped_share: [0.0, 0.5, 1.0]
+weight_averaging: [0.0, 1.0]

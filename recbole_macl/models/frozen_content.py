@@ -37,11 +37,11 @@ class FrozenContent(nn.Module):
         self.widths = {name: views[name].shape[1] for name in MODALITIES if name in views}
         self.register_buffer("originals", torch.zeros(count, sum(self.widths.values())))
         self.register_buffer("stretch", torch.ones(self.originals.shape[1]))
-        self.fill(self.originals[1:], views)
-        for part, stretch in zip(self._parts(self.originals), self._parts(self.stretch), strict=True):
+        self._fill(self.originals[1:], views)
+        for part, stretch in zip(self.modalities, self._parts(self.stretch), strict=True):
             spread = torch.linalg.vector_norm(part, dim=0)
             stretch.copy_(1 / spread.clamp_min(_LEAST_SPREAD * spread.mean() + 1e-12))
-        self.fill(self.originals[1:], views)
+        self._whiten(self.originals)
         # A modality with no augmented view lends its original to the pool.
         pool = [
             name for name in views if name not in MODALITIES or not any(other.startswith(f"{name}_") for other in views)
@@ -53,15 +53,25 @@ class FrozenContent(nn.Module):
     def _parts(self, columns: Tensor) -> tuple[Tensor, ...]:
         return columns.split(list(self.widths.values()), -1) if self.widths else ()
 
-    def fill(self, rows: Tensor, views: Mapping[str, np.ndarray]) -> None:
-        for name, columns, stretch in zip(self.widths, self._parts(rows), self._parts(self.stretch.cpu()), strict=True):
+    @property
+    def modalities(self) -> tuple[Tensor, ...]:
+        """The originals, a matrix for each modality."""
+        return self._parts(self.originals)
+
+    def _fill(self, rows: Tensor, views: Mapping[str, np.ndarray]) -> None:
+        for name, columns in zip(self.widths, self._parts(rows), strict=True):
             for start in range(0, len(rows) if name in views else 0, _ROWS_AT_ONCE):
                 block = slice(start, start + _ROWS_AT_ONCE)
-                columns[block] = unit_rows(unit_rows(torch.tensor(views[name][block])) * stretch)
+                columns[block] = unit_rows(torch.tensor(views[name][block]))
+
+    def _whiten(self, rows: Tensor) -> None:
+        for part in self._parts(rows.mul_(self.stretch)):
+            part.div_(torch.linalg.vector_norm(part, dim=1, keepdim=True).clamp_min(1e-30))
 
     def append(self, views: Mapping[str, np.ndarray], count: int) -> None:
         rows = self.originals.new_zeros(count, self.originals.shape[1])
-        self.fill(rows, views)
+        self._fill(rows, views)
+        self._whiten(rows)
         self.originals = torch.cat([self.originals, rows])
 
     def present(self, view: str) -> Tensor:

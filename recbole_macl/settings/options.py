@@ -38,9 +38,9 @@ class ModelOptions(Settings):
     softmax: Literal["auto", "full", "sampled"] = Field(description="`auto` samples above 50,000 items.")
     softmax_samples: int = Field(ge=1, description="Items drawn at each step of a sampled softmax.")
 
-    swapped_share: float = Field(ge=0, le=1, description="Extra examples whose target is swapped with an earlier item.")
-    candidate_dropout: Probability = Field(description="Dropout on the vectors of the items being scored.")
-    rerank: bool = Field(description="Mix in co-occurrence, repeats and popularity by a learned gate.")
+    rerank: bool = Field(description="Mix in co-occurrence, repeats, popularity and likeness by a learned gate.")
+    lookalikes: int = Field(ge=0, le=100, description="The gate's candidates by likeness of content, in each modality.")
+    tail_boost: float = Field(ge=0, le=2, description="How far the gate favours items seen in under 12 sessions.")
 
     intents: int = Field(ge=1, description="Number of intent clusters.")
     intent_weight: float = Field(ge=0, description="Weight of the intent contrast.")

@@ -18,6 +18,7 @@ from recbole_macl.randomness import borrowed_globals
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
 from recbole_macl.training.checkpoints import as_bytes, as_tensor, prefixed, read_checkpoint, section, write_checkpoint
+from recbole_macl.training.migrations import migrate
 from recbole_macl.training.run_folder import MODEL, read_record
 
 
@@ -45,10 +46,12 @@ def store_model(path: Path, model: Any, settings: TrainSettings, data: TrainingD
 
 
 def load_model(folder: Path, device: torch.device) -> StoredModel:
-    read_record(folder)
+    format_version = read_record(folder)["format_version"]
     if not (folder / MODEL).exists():
         raise UserError(f"{folder} has no {MODEL}. If its training was cut short, finish it with --resume={folder}.")
     tensors, facts = read_checkpoint(folder / MODEL)
+    weights = section("model", tensors)
+    migrate(weights, facts["settings"], format_version)
     settings = TrainSettings.restore(facts["settings"])
     _refuse_code_in(folder, settings.model)
     count = len(facts["ids"])
@@ -56,7 +59,6 @@ def load_model(folder: Path, device: torch.device) -> StoredModel:
     with borrowed_globals():
         data = TrainingData(count + 1, Sessions.from_lists([]), blank, max_length=settings.MAX_ITEM_LIST_LENGTH)
         model = find_model(settings.model).load()(recbole_config(settings, device), data)
-    weights = section("model", tensors)
     for name, buffer in model.named_buffers():
         if name in weights:  # The size of a table made from the sessions was not known.
             buffer.data = torch.empty_like(weights[name])

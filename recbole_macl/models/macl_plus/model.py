@@ -12,18 +12,19 @@ from torch.nn.functional import embedding, normalize
 from recbole_macl.adapt.training_data import TrainingData, training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
 from recbole_macl.data.sessions import Sessions
-from recbole_macl.models.layers import Dropout
 from recbole_macl.models.macl.candidates import SAMPLED_ABOVE, Step, own_items_uncorrected
 from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl_plus.encoder import AGES, ItemSpaceEncoder, ages_of
 from recbole_macl.models.macl_plus.evidence import Evidence
-from recbole_macl.models.macl_plus.reranker import Reranker, shortlist
-from recbole_macl.models.padding import without_padding
+from recbole_macl.models.macl_plus.lookalikes import Lookalikes
+from recbole_macl.models.macl_plus.reranker import Reranker
+from recbole_macl.models.macl_plus.shortlist import shortlist
 from recbole_macl.models.softmax import catalogue_loss
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT, _GATE_EXAMPLES = 200, 4000, 8000
 # A logit must move by several units, and Adam moves a weight by about its learning rate a step.
 _REPEAT_SCALE = 10
+_LOG_RARE = 2.5  # log(1 + sessions) below which an item gets the tail boost.
 
 
 def held_out(count: int) -> np.ndarray:
@@ -42,14 +43,14 @@ class MACLPlus(MACL):
     frozen = ("content.", "evidence.")
     added_length = 1.2
     gated: Tensor
+    _lookalikes: Lookalikes | None = None
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
         data = training_data(dataset)
-        self.repeat_by_age = nn.Parameter(torch.zeros(AGES + 1, 1))
+        self.repeat_by_age = nn.Parameter(torch.zeros(AGES, 1))
         self.repeat_by_item = nn.Parameter(torch.zeros(self.options.hidden_size, 1))
         self.reranker = Reranker()
-        self.candidate_dropout = Dropout(self.options.candidate_dropout)
         self.register_buffer("gated", torch.tensor(False))
         per_item = 0 if not self.options.rerank else 100 if self.n_items <= SAMPLED_ABOVE else 16
         self.evidence = Evidence(data.sessions, self.n_items, per_item)
@@ -78,25 +79,22 @@ class MACLPlus(MACL):
     def fused(self, items: Tensor | None = None) -> Tensor:
         return normalize(super().fused(items), eps=1e-6)
 
-    def repeat_scores(self, items: Tensor, history: Tensor, lengths: Tensor, unordered: Tensor | None = None) -> Tensor:
+    def repeat_scores(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
         """[B, L], what each of a session's own items gets on top of its cosine."""
         if self.training:
             by_item = embedding(history, items @ self.repeat_by_item)
         else:
             by_item = embedding(history, items) @ self.repeat_by_item
-        by_age = embedding(ages_of(lengths, history.shape[1], unordered), self.repeat_by_age)
+        by_age = embedding(ages_of(lengths, history.shape[1]), self.repeat_by_age)
         return (by_item + _REPEAT_SCALE * by_age)[..., 0] * (history > 0)
 
     def recommendation_loss(self, items: Tensor, step: Step) -> tuple[Tensor, Tensor]:
-        count = len(step.targets)
-        step = _with_swapped(step, int(count * self.options.swapped_share))
-        unordered = torch.arange(len(step.targets), device=items.device) >= count
-        sessions = without_padding(self.encoder, step.history, step.lengths, unordered, table=items)
-        bonus = step.history, self.repeat_scores(items, step.history, step.lengths, unordered)
+        sessions = self.session_vectors(items, step.history, step.lengths)
+        bonus = step.history, self.repeat_scores(items, step.history, step.lengths)
         if step.items is not None:
             columns, values = own_items_uncorrected(step)
             bonus = torch.cat([bonus[0], columns], 1), torch.cat([bonus[1], values], 1)
-        return sessions[:count], catalogue_loss(sessions, self.candidate_dropout(items), step.targets, step.bias, bonus)
+        return sessions, catalogue_loss(sessions, items, step.targets, step.bias, bonus)
 
     def _network_scores(self, history: Tensor, lengths: Tensor) -> Tensor:
         items = self.catalogue()
@@ -104,13 +102,21 @@ class MACLPlus(MACL):
         logits.scatter_add_(1, history, self.repeat_scores(items, history, lengths))[:, 0] = -1e4
         return logits.log_softmax(1)
 
+    def _shortlist(self, scores: Tensor, history: Tensor, lengths: Tensor, evidence: Evidence) -> tuple[Tensor, Tensor]:
+        if self._lookalikes is None or self._lookalikes.items.device != history.device:
+            self._lookalikes = Lookalikes(self.content, self.options.lookalikes)
+        # Each item that is asked for costs a pass over the catalogue.
+        asked = history if self.n_items <= SAMPLED_ABOVE else history * (ages_of(lengths, history.shape[1]) == 0)
+        return shortlist(scores, history, lengths, evidence, self.content.originals, self._lookalikes.of(asked))
+
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         history, lengths = interaction[HISTORY], interaction[LENGTH]
         scores = self._network_scores(history, lengths)
         if not self.gated:
             return scores
-        candidates, features = shortlist(scores, history, lengths, self.evidence, self.content.originals)
-        best = self.reranker(features)
+        candidates, features = self._shortlist(scores, history, lengths, self.evidence)
+        rarity = (_LOG_RARE - self.evidence.facts[candidates, 0]).relu()
+        best = self.reranker(features) + self.options.tail_boost * rarity
         # The other items follow the candidates, in the network's order.
         return scores.add_(best.amin(1, keepdim=True) - 1).scatter_(1, candidates, best)
 
@@ -122,9 +128,7 @@ class MACLPlus(MACL):
             for rows in chosen.split(max(1, min(512, 2**25 // self.n_items))):
                 batch = self.gate_examples.batch(rows.numpy()).to(self.gated.device)
                 scores = self._network_scores(batch[HISTORY], batch[LENGTH])
-                candidates, described = shortlist(
-                    scores, batch[HISTORY], batch[LENGTH], evidence, self.content.originals
-                )
+                candidates, described = self._shortlist(scores, batch[HISTORY], batch[LENGTH], evidence)
                 found, place = (candidates == batch[TARGET][:, None]).nonzero().T
                 features.append(described[found])
                 places.append(place)
@@ -139,17 +143,5 @@ class MACLPlus(MACL):
 
     def add_items(self, views: Mapping[str, np.ndarray], count: int) -> None:
         self.evidence.append(count)
+        self._lookalikes = None
         super().add_items(views, count)
-
-
-def _with_swapped(step: Step, count: int) -> Step:
-    """The batch, then its first ``count`` examples again with the target and a random earlier item swapped."""
-    history, lengths, targets = step.history[:count], step.lengths[:count], step.targets[:count]
-    places = (torch.rand(count, device=lengths.device) * lengths).long()[:, None]
-    return Step(
-        step.items,
-        torch.cat([step.history, history.scatter(1, places, targets[:, None])]),
-        torch.cat([step.lengths, lengths]),
-        torch.cat([step.targets, history.gather(1, places)[:, 0]]),
-        step.bias,
-    )
