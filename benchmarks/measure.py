@@ -1,6 +1,5 @@
 """Timing, peak memory and the rows that the benchmarks print."""
 
-import os
 import subprocess
 import sys
 import time
@@ -8,6 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+# A process inherits its parent's peak memory, so the parent must be a small one.
+_WATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(code, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -18,13 +24,12 @@ def seconds(work: Callable[[], object]) -> float:
 
 def process(*arguments: object, status: int = 0) -> tuple[float, float]:
     """The seconds and the peak gigabytes of a new Python process."""
-    started = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=quiet, stderr=quiet if status else None)
-    _, code, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(code) != status:
+    line = [sys.executable, "-S", "-c", _WATCH, sys.executable, *map(str, arguments)]
+    report = subprocess.run(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL if status else None, check=True)
+    code, elapsed, kibibytes = map(float, report.stdout.split())
+    if code != status:
         raise SystemExit(f"Failed: {arguments}")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+    return elapsed, kibibytes * 1024 / 1e9
 
 
 def command(verb: str, **given: object) -> tuple[float, float]:

@@ -12,11 +12,10 @@ from recbole_macl.adapt.config import FIELD_NAMES, Config
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
+from recbole_macl.hardware import rows_at_once
 from recbole_macl.models.largest import largest
 from recbole_macl.progress import progress_bar
 from recbole_macl.settings.train import TrainSettings
-
-_SCORES_AT_ONCE = 1 << 26
 
 
 def top_items(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -28,14 +27,16 @@ def top_items(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     values, items = largest(scores, min(k + 1, count))
     if not (values[:, 0] < torch.inf).all():  # topk puts NaN first.
         raise UserError("The model gave NaN or infinite scores. If training diverged, lower --learning_rate.")
-    tied = ((values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)).any(1).nonzero()[:, 0]
+    ties = (values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)
     values, items = values[:, :k], items[:, :k]
-    if len(tied):
-        rows, lowest = scores[tied], values[tied, -1:]
-        earliness = torch.arange(count, 0, -1, dtype=torch.int32, device=scores.device)
-        priority = torch.where(rows > lowest, count + 1, (rows == lowest) * earliness)
-        chosen = priority.topk(values.shape[1], sorted=False).indices.sort().values
-        items[tied] = chosen.gather(1, rows.gather(1, chosen).argsort(dim=1, descending=True, stable=True))
+    if ties.any():
+        items = items.sort().values
+        items = items.gather(1, scores.gather(1, items).argsort(dim=1, descending=True, stable=True))
+        if len(rows := ties[:, k - 1 :].nonzero()[:, 0]):  # The last places are contested by items outside the list.
+            lowest, earliness = values[rows, -1:], torch.arange(count, 0, -1, dtype=torch.int32, device=scores.device)
+            earliest = largest(torch.where(scores[rows] == lowest, earliness, 0), k)[1]
+            contested = values[rows] == lowest
+            items[rows] = torch.where(contested, earliest.gather(1, (contested.cumsum(1) - 1).relu()), items[rows])
     items = items * (values > -torch.inf)
     if items.shape[1] == k:
         return items, values
@@ -59,7 +60,7 @@ def rank(
     show: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Items and scores, each [sessions, k], for each session without its last item. The model must be in eval mode."""
-    size = max(1, min(settings.eval_batch_size, _SCORES_AT_ONCE // model.n_items))
+    size = min(settings.eval_batch_size, rows_at_once(model.n_items, model.device))
     examples = examples_for(model, sessions, settings)
     items, values = np.empty((len(sessions), k), np.int64), np.empty((len(sessions), k), np.float32)
     with progress_bar("Ranking", len(sessions), show) as advance:

@@ -73,8 +73,10 @@ class SKNN(SessionModel):
         rows, columns = rows[latest], columns[latest]
         items = history[rows, columns]
         votes = self.votes(csr_array((columns + 1.0, (rows, items)), (len(history), self.n_items)), lengths)
-        scores = votes.astype(np.float32).toarray()
-        scores[rows, items] *= np.where(
-            columns + 1 == lengths[rows], self.options.last_item_weight, self.options.seen_weight
-        )
-        return torch.from_numpy(np.where(scores > 0, scores, self.unvoted)).to(self.members.device)
+        scores, unvoted = np.tile(self.unvoted, (len(history), 1)), self.unvoted[items]
+        voted = votes.data > 0
+        scores[row_numbers(votes)[voted], votes.indices[voted]] = votes.data[voted]
+        weights = np.where(columns + 1 == lengths[rows], self.options.last_item_weight, self.options.seen_weight)
+        own = scores[rows, items] * weights
+        scores[rows, items] = np.where(own > 0, own, unvoted)
+        return torch.from_numpy(scores).to(self.members.device)

@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor
 
+from recbole_macl.hardware import rows_at_once
 from recbole_macl.models.frozen_content import FrozenContent
 from recbole_macl.models.largest import largest
-
-_SCORES_AT_ONCE = 1 << 24
 
 
 class Lookalikes:
@@ -26,7 +25,7 @@ class Lookalikes:
     def of(self, items: Tensor) -> tuple[Tensor, Tensor]:
         """Items and their cosines, each [..., modalities, K]. Where there are too few, both are 0."""
         if len(new := items[~self.sought[items]]):
-            for block in new.unique().split(max(1, _SCORES_AT_ONCE // len(self.items))):
+            for block in new.unique().split(rows_at_once(len(self.items), new.device)):
                 self._seek(block)
         return self.items[items].long(), self.cosines[items].float()
 

@@ -12,6 +12,7 @@ from torch.nn.functional import embedding, normalize
 from recbole_macl.adapt.training_data import TrainingData, training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
 from recbole_macl.data.sessions import Sessions
+from recbole_macl.hardware import rows_at_once
 from recbole_macl.models.macl.candidates import SAMPLED_ABOVE, Step, own_items_uncorrected
 from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl_plus.encoder import AGES, ItemSpaceEncoder, ages_of
@@ -125,7 +126,7 @@ class MACLPlus(MACL):
         if self.gate_examples is not None:
             evidence, features, places = self.gate_evidence[0].to(self.gated.device), [], []
             chosen = torch.randperm(len(self.gate_examples))[:_GATE_EXAMPLES]
-            for rows in chosen.split(max(1, min(512, 2**25 // self.n_items))):
+            for rows in chosen.split(min(512, rows_at_once(self.n_items, self.gated.device))):
                 batch = self.gate_examples.batch(rows.numpy()).to(self.gated.device)
                 scores = self._network_scores(batch[HISTORY], batch[LENGTH])
                 candidates, described = self._shortlist(scores, batch[HISTORY], batch[LENGTH], evidence)
