@@ -1,4 +1,4 @@
-"""MACLPlus without one part at a time, on validation. Give a data set's folder, and seeds."""
+"""MACLPlus without one part at a time, on validation. Give a data set's folder, then seeds, then settings."""
 
 import sys
 from collections.abc import Iterator
@@ -45,16 +45,19 @@ def scores(trainer: SessionTrainer, dataset: Dataset) -> dict[str, float]:
     return {"Prec@20": valid["hit@20"], "MRR@20": valid["mrr@20"], "Prec@20, under 5 events": hits[rare].mean()}
 
 
-def ablate(folder: Path, seed: int) -> Iterator[dict[str, Any]]:
+def ablate(folder: Path, seed: int, flags: dict[str, str]) -> Iterator[dict[str, Any]]:
     common = {"data_path": folder.parent, "dataset": folder.name, "model": "MACLPlus", "show_progress": False}
+    whole = TrainSettings.resolve(common | flags | {"seed": seed})
+    dataset = open_dataset(whole)
     for name, given in VARIANTS.items():
-        settings = TrainSettings.resolve(common | given | {"seed": seed})
-        dataset = open_dataset(settings)
+        settings = TrainSettings.resolve(whole.flat() | given)
+        if given and (settings == whole or (name == "content" and not dataset.views)):
+            continue
         with contained(settings):
             trainer = new_trainer(dataset, settings)
             trainer.fit(dataset.valid)
             yield {"Without": name} | scores(trainer, dataset)
-            if not given:  # These two leave the network as it is.
+            if not given and trainer.model.gated:  # These two leave the network as it is.
                 model, boost = trainer.model, trainer.model.options.tail_boost
                 model.options.tail_boost = 0
                 yield {"Without": "the tail boost"} | scores(trainer, dataset)
@@ -64,5 +67,7 @@ def ablate(folder: Path, seed: int) -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    rows = pd.DataFrame([row for seed in sys.argv[2:] for row in ablate(Path(sys.argv[1]), int(seed))])
+    seeds = [int(word) for word in sys.argv[2:] if "=" not in word]
+    flags = dict(word.split("=", 1) for word in sys.argv[2:] if "=" in word)
+    rows = pd.DataFrame([row for seed in seeds for row in ablate(Path(sys.argv[1]), seed, flags)])
     print((100 * rows.groupby("Without", sort=False).agg(["mean", "std"])).round(2).to_string())
