@@ -71,7 +71,7 @@ def test_a_file_reports_unknown_ids_and_is_never_overwritten(macl_run):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("run.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 99'), "newer"),
+        ("run.json", lambda content: content.replace(b'"format_version": ', b'"format_version": 9'), "newer"),
         ("run.json", lambda content: content[:20], "damaged"),
         ("model.safetensors", lambda content: content[:-100], "damaged"),
         ("model.safetensors", lambda content: content[:-9999] + b"\1\2\3\4" + content[-9995:], "checksum"),
