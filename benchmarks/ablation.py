@@ -12,7 +12,7 @@ from recbole_macl.data.dataset import Dataset
 from recbole_macl.evaluation.slices import slices
 from recbole_macl.models.macl_plus.model import MACLPlus
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.setup import contained, new_trainer
+from recbole_macl.training.setup import contained, new_trainer, validation_sessions
 from recbole_macl.training.trainer import SessionTrainer
 from recbole_macl.workflows.named_data import open_dataset
 
@@ -33,6 +33,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "nothing": {},
     "the gate": {"rerank": False},
     "content": {"modalities": "none"},
+    "lookalikes": {"lookalikes": 0},
     "the score for repeats": {"model": f"{__name__}:NoRepeatScore"},
     "the step": {"model": f"{__name__}:NoStep"},
 }
@@ -51,19 +52,15 @@ def ablate(folder: Path, seed: int, flags: dict[str, str]) -> Iterator[dict[str,
     dataset = open_dataset(whole)
     for name, given in VARIANTS.items():
         settings = TrainSettings.resolve(whole.flat() | given)
-        if given and (settings == whole or (name == "content" and not dataset.views)):
+        if given and (settings == whole or (name in ("content", "lookalikes") and not dataset.views)):
             continue
         with contained(settings):
             trainer = new_trainer(dataset, settings)
-            trainer.fit(dataset.valid)
+            trainer.fit(validation_sessions(dataset, settings))
             yield {"Without": name} | scores(trainer, dataset)
-            if not given and trainer.model.gated:  # These two leave the network as it is.
-                model, boost = trainer.model, trainer.model.options.tail_boost
-                model.options.tail_boost = 0
+            if not given and trainer.model.gated:  # The boost plays no part in training.
+                trainer.model.options.tail_boost = 0
                 yield {"Without": "the tail boost"} | scores(trainer, dataset)
-                model.options.tail_boost, model.options.lookalikes, model._lookalikes = boost, 0, None
-                model.end_epoch()
-                yield {"Without": "lookalikes"} | scores(trainer, dataset)
 
 
 if __name__ == "__main__":

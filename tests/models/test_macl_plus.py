@@ -32,6 +32,16 @@ def test_evidence_against_a_loop(sessions):
 
 
 @given(SESSIONS)
+def test_popularity_follows_loaded_and_appended_counts(sessions):
+    loaded = Evidence(Sessions.from_lists([]), 9, 8)
+    stored, longer = (Evidence(Sessions.from_lists(sessions), count, 8) for count in (9, 12))
+    loaded.load_state_dict(stored.state_dict())
+    assert loaded.popularity.equal(stored.popularity)
+    loaded.append(3)
+    assert loaded.popularity.equal(longer.popularity)
+
+
+@given(SESSIONS)
 def test_the_shortlist_has_no_repeats_and_holds_the_sessions_own_items_and_their_twins(sessions):
     batch, logits = batch_of(sessions), torch.arange(201.0).log_softmax(0).expand(len(sessions), -1)
     evidence = Evidence(Sessions.from_lists(sessions), 201, 8)

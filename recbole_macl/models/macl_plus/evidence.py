@@ -17,11 +17,13 @@ class Evidence(nn.Module):
     ``pairs`` [N, K, 3] holds, as shares of the item's sessions: those with the companion; the same with long sessions
     discounted; and those where the companion comes next. ``facts`` [N, 4] holds the logs of the item's number of
     sessions, overall and with older ones discounted mildly and steeply, and how often it is repeated.
+    ``popularity`` [N] orders the items by recent sessions and then by number, on a scale far below the shares.
     """
 
     companions: Tensor
     pairs: Tensor
     facts: Tensor
+    popularity: Tensor
 
     def __init__(self, sessions: Sessions, count: int, per_item: int) -> None:
         super().__init__()
@@ -53,7 +55,14 @@ class Evidence(nn.Module):
         facts = np.stack([*np.log1p([frequency, *recent]), repeated / (frequency + 2)], 1).astype(np.float32)
         for name, table in (("companions", companions), ("pairs", pairs), ("facts", facts)):
             self.register_buffer(name, torch.from_numpy(table))
+        self._order_by_popularity()
+        self.register_load_state_dict_post_hook(Evidence._order_by_popularity)
+
+    def _order_by_popularity(self, _: object = None) -> None:
+        earliness = torch.arange(len(self.facts), 0, -1, device=self.facts.device) / len(self.facts)
+        self.register_buffer("popularity", (self.facts[:, 2] + 0.01 * earliness) * 1e-4, persistent=False)
 
     def append(self, count: int) -> None:
-        for name, table in list(self.named_buffers()):
+        for name, table in self.state_dict().items():
             setattr(self, name, torch.cat([table, table.new_zeros(count, *table.shape[1:])]))
+        self._order_by_popularity()

@@ -29,9 +29,11 @@ class Lookalikes:
                 self._seek(block)
         return self.items[items].long(), self.cosines[items].float()
 
-    def _seek(self, items: Tensor) -> None:
+    def _seek(self, asked: Tensor) -> None:
         for modality, vectors in enumerate(self.modalities):
+            if not len(items := asked[vectors[asked].any(1)]):  # The padding, or items without this modality.
+                continue
             cosines, nearest = largest((vectors[items] @ vectors.T).scatter_(1, items[:, None], 0), self.items.shape[2])
             self.items[items, modality] = (nearest * (cosines > 0)).int()
             self.cosines[items, modality] = cosines.relu().half()
-        self.sought[items] = True
+        self.sought[asked] = True

@@ -60,7 +60,7 @@ class MACLPlus(MACL):
         if (for_gate := self._for_gate(dataset)).any():
             self.gate_examples = Examples(data.sessions.take(for_gate), config["prefixes"], self.max_seq_length)
             self.gate_evidence = [Evidence(data.sessions.take(~for_gate), self.n_items, per_item)]  # Not stored.
-        self.for_gate = for_gate
+        self.for_gate, self.eval_batch_size = for_gate, config["eval_batch_size"]
 
     def _for_gate(self, dataset: Any) -> np.ndarray:
         wanted = self.options.rerank and isinstance(dataset, TrainingData) and not dataset.refitting
@@ -126,7 +126,7 @@ class MACLPlus(MACL):
         if self.gate_examples is not None:
             evidence, features, places = self.gate_evidence[0].to(self.gated.device), [], []
             chosen = torch.randperm(len(self.gate_examples))[:_GATE_EXAMPLES]
-            for rows in chosen.split(min(512, rows_at_once(self.n_items, self.gated.device))):
+            for rows in chosen.split(min(self.eval_batch_size, rows_at_once(self.n_items, self.gated.device))):
                 batch = self.gate_examples.batch(rows.numpy()).to(self.gated.device)
                 scores = self._network_scores(batch[HISTORY], batch[LENGTH])
                 candidates, described = self._shortlist(scores, batch[HISTORY], batch[LENGTH], evidence)

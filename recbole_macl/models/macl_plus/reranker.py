@@ -37,7 +37,10 @@ class Reranker(nn.Module):
         self.correction = _Correction().requires_grad_(False)  # The trainer's optimiser leaves it alone.
 
     def forward(self, features: Tensor) -> Tensor:
-        return features[..., 0] + self.correction((features - self.mean) / self.deviation)
+        return features[..., 0] + self.correction(self._standardised(features))
+
+    def _standardised(self, features: Tensor) -> Tensor:
+        return (features - self.mean).div_(self.deviation)
 
     @torch.enable_grad()
     def fit(self, features: Tensor, targets: Tensor) -> None:
@@ -46,11 +49,12 @@ class Reranker(nn.Module):
         self.deviation += 0.05
         self.correction = _Correction().to(features.device)
         optimizer = torch.optim.AdamW(self.correction.parameters(), _RATE, weight_decay=0.1, fused=True)
+        logits, features = features[..., 0], self._standardised(features)
         steps = min(_MOST_STEPS, _MOST_PASSES * len(targets) // _BATCH)
         for step in range(steps):
             optimizer.param_groups[0]["lr"] = _RATE * (1 - step / steps)
             rows = torch.randint(len(targets), (_BATCH,), device=targets.device)
-            nn.functional.cross_entropy(self(features[rows]), targets[rows]).backward()
+            nn.functional.cross_entropy(logits[rows] + self.correction(features[rows]), targets[rows]).backward()
             optimizer.step()
             optimizer.zero_grad()
         self.correction.requires_grad_(False)

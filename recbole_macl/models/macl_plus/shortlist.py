@@ -39,8 +39,7 @@ def shortlist(
     alike, cosines = (values.transpose(1, 2).flatten(2) for values in lookalikes)
     by_content = alike.gather(2, cosines.topk(lookalikes[0].shape[3], sorted=False).indices).flatten(1)
     # Popularity settles ties, and fills the list where the counts say nothing.
-    order = torch.arange(count, 0, -1, device=logits.device) / count
-    support = ((evidence.facts[:, 2] + 0.01 * order) * 1e-4).repeat(sessions, 1)
+    support = evidence.popularity.repeat(sessions, 1)
     flat = support.view(-1).index_add_(0, companions.flatten(), discounted.flatten())
     support.scatter_(1, by_content, _ALIKE)
     flat.scatter_reduce_(0, own, _OWN - ages[:, 0].float(), "amax")
