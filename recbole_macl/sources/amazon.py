@@ -11,7 +11,7 @@ import pandas as pd
 from recbole_macl.errors import UserError
 from recbole_macl.settings.convert import ConvertSettings, ItemSettings
 from recbole_macl.sources.events import Log
-from recbole_macl.sources.tables import Database, Table, existing, lines, open_table, reading, suffix_of
+from recbole_macl.sources.tables import Database, Table, existing, filled_lines, lines, open_table, reading, suffix_of
 
 _ASIN_IN_LINE = re.compile(r"""["'](?:parent_)?asin["']\s*:\s*["']([^"']+)""")
 _MARKUP = re.compile(r"<(script|style)\b.*?</\1>|</?[a-z!][^>]*(?:>|$)", re.I | re.S)
@@ -20,8 +20,8 @@ _TEXT_FIELDS = ("title", "brand", "store", "category", "categories", "descriptio
 
 def read_log(db: Database, settings: ConvertSettings) -> Log:
     path = existing(settings.events)
-    rows = filter(None, map(str.strip, lines(path, settings.encoding)))
-    headless = suffix_of(path) == ".csv" and next(rows, "")[-1:].isdigit()  # A row ends in its time.
+    rows = filled_lines(path, settings.encoding)
+    headless = suffix_of(path) == ".csv" and next(rows, "").strip()[-1:].isdigit()  # A row ends in its time.
     table = open_table(db, path, settings.encoding, header=not headless)
     if headless:
         who, item, time = _ratings_columns(db, table)

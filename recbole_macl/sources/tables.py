@@ -61,6 +61,10 @@ def lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         yield from file
 
 
+def filled_lines(path: Path, encoding: str) -> Iterator[str]:
+    return filterfalse(str.isspace, lines(path, encoding))
+
+
 def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
@@ -149,7 +153,7 @@ def _query(db: Database, path: Path, view: str, encoding: str, header: bool) -> 
     # DuckDB refuses mixed line ends and lines of spaces, and takes the end of a cut-off archive for the table's.
     copy = Path(db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0], view)
     with copy.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(filterfalse(str.isspace, lines(path, encoding)))
+        file.writelines(filled_lines(path, encoding))
     if not copy.stat().st_size:
         raise UserError(f"{path} is empty.")
     if suffix in (".jsonl", ".ndjson", ".json"):
