@@ -7,6 +7,7 @@ import pytest
 from planted import ROOT, flags, lists_in, read
 
 from recbole_macl import Recommender, recommend, train
+from recbole_macl.errors import UserError
 
 STORED = sorted((ROOT / "tests/stored").iterdir())
 
@@ -36,3 +37,9 @@ def test_what_each_format_version_stored_still_opens(folder):
         assert lists_in("top.csv") == {name: top[:5] for name, top in lists_in(run / "test_top.csv").items()}
     for run in folder.glob("run-MACL*"):
         assert Recommender.load(run).add_items(text_vectors={"new": [1, 0, 0, 0]})["added"] == ["new"]
+
+
+def test_resuming_a_run_whose_settings_are_gone_names_them():
+    shutil.copytree(ROOT / "tests/stored/version-1/run-MACLPlus", "run")
+    with pytest.raises(UserError, match="candidate_dropout and swapped_share, which MACLPlus no longer takes"):
+        train(resume="run")

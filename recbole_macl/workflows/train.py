@@ -7,6 +7,7 @@ from typing import Any
 from recbole_macl.errors import UserError
 from recbole_macl.files import read_json
 from recbole_macl.settings.base import stated
+from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
 from recbole_macl.training.run_folder import METRICS, RUN, Run, check_vacant, new_folder, read_record
 
@@ -16,7 +17,7 @@ def train(**given: Any) -> Run:
     said = stated(given)
     resume = said.get("resume")
     record = read_record(Path(resume).expanduser()) if resume else None
-    settings = TrainSettings.resolve(record["settings"] | said if record else said)
+    settings = TrainSettings.resolve(resumable(record["settings"]) | said if record else said)
     if record:
         check_unchanged(TrainSettings.restore(record["settings"]).flat(), settings.flat(), {"epochs", "threads"})
     elif settings.output:
@@ -34,6 +35,16 @@ def train(**given: Any) -> Run:
     folder = settings.resume or settings.output or new_folder(settings.dataset, settings.model)
     carry_out(dataset, settings, folder)
     return Run(folder, read_json(folder / METRICS))
+
+
+def resumable(stored: dict[str, Any]) -> dict[str, Any]:
+    """Stored settings, unless this release could not go on training as they say."""
+    if gone := sorted(stored.keys() - {*TrainSettings.general_keys(), *find_model(stored["model"]).defaults}):
+        raise UserError(
+            f"This began with {' and '.join(gone)}, which {stored['model']} no longer takes. "
+            "Finish it with the release that began it, or start again."
+        )
+    return stored
 
 
 def check_unchanged(before: Mapping[str, Any], now: Mapping[str, Any], free: set[str]) -> None:

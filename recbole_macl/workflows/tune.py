@@ -14,7 +14,7 @@ from recbole_macl.settings.space import Dimension, search_space, trial_count
 from recbole_macl.settings.study import TuneSettings
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.training.run_folder import FORMAT_VERSION, METRICS, Run, check_vacant, new_folder, read_record
-from recbole_macl.workflows.train import check_unchanged
+from recbole_macl.workflows.train import check_unchanged, resumable
 
 if TYPE_CHECKING:
     from recbole_macl.data.dataset import Dataset
@@ -35,7 +35,8 @@ def tune(**given: Any) -> Search:
     """With ``resume``, continue a search; ``trials`` and ``time_limit`` may then be raised."""
     said = stated(given)
     record = read_record(Path(said["resume"]).expanduser(), SEARCH) if said.get("resume") else None
-    search, for_runs = TuneSettings.split(record["search"] | record["settings"] | said if record else said)
+    stored = record["search"] | resumable(record["settings"]) if record else {}
+    search, for_runs = TuneSettings.split(stored | said)
     base = TrainSettings.resolve(for_runs)
     space = search_space(search, base, for_runs)
     trial_count(search, space)
