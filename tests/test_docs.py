@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 import yaml
 from PIL import Image
-from planted import ROOT, lists_in, read, rows_of
+from planted import ROOT, lists_in, read, ring, rows_of, write
 
-from recbole_macl import train
+from recbole_macl import Recommender, train
 from recbole_macl.cli.main import main
 from recbole_macl.content import augmentations
 from recbole_macl.settings.space import search_space
@@ -26,9 +26,9 @@ def blocks(page, kinds="bash|python"):
     return re.findall(rf"```({kinds})\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
-def follow(page):
+def follow(page, first_block=0):
     names = {}
-    for kind, code in blocks(page):
+    for kind, code in blocks(page)[first_block:]:
         if kind == "python":
             exec(code, names)
         else:
@@ -37,7 +37,14 @@ def follow(page):
     return names
 
 
-def test_the_guides(monkeypatch):
+def readme_command(program):
+    """The arguments that the README's first block gives this program."""
+    (line,) = (line for line in blocks("README.md")[0][1].splitlines() if line.startswith(program))
+    return shlex.split(line.removeprefix(program))
+
+
+@pytest.fixture
+def shop_files():
     generator = np.random.default_rng(0)
     events = [(f"s{n}", (n + step) % 12 + 1, f"2024-01-01 10:{n:02}:0{step}") for n in range(24) for step in range(3)]
     pd.DataFrame(events, columns=["session_id", "item_id", "time"]).to_csv("log.csv", index=False)
@@ -45,6 +52,14 @@ def test_the_guides(monkeypatch):
     Path("photos").mkdir()
     for item in range(1, 15):
         Image.fromarray(generator.integers(255, size=(8, 8, 3), dtype=np.uint8)).save(f"photos/{item}.jpg")
+
+
+def test_the_readmes_own_shop(shop_files):
+    follow("README.md", first_block=1)
+    assert len(Recommender.load("runs/shop").recommend(["12", "7"], k=5)) == 5
+
+
+def test_the_guides(shop_files, monkeypatch):
     monkeypatch.setattr(augmentations, "_POOL", dict(augmentations._POOL))
     exec(blocks("docs/extending.md")[0][1], {})
 
@@ -64,10 +79,16 @@ def test_the_guides(monkeypatch):
 
 def test_the_readmes_main_command_beats_the_paper(public_data, monkeypatch, capsys):
     monkeypatch.setenv("RECBOLE_MACL_RAW", str(public_data / "macl-release"))
-    line = re.search(r"^python run_recbole_macl.py (.*cellphones.*)$", PAGES[0].read_text(), re.M)[1]
-    assert main([*shlex.split(line), "--epochs=6"]) == 0
+    assert main(readme_command("python run_recbole_macl.py")) == 0
     precision_at_20 = re.search(r"^ *test(?: +\S+){3} +(\S+)", capsys.readouterr().out, re.M)[1]
     assert 19.46 < float(precision_at_20) < 25
+
+
+def test_the_readmes_comparison_on_a_small_stand_in_for_cellphones():
+    write(Path("atomic_data/cellphones"), ring(count=40, sessions=60))
+    assert main(readme_command("recbole-macl")) == 0
+    (results,) = Path("runs").rglob("results.csv")
+    assert {row["model"] for row in rows_of(results)} == {"MACLPlus", "MACL", "SASRec", "SKNN"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
