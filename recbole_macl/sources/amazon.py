@@ -11,7 +11,7 @@ import pandas as pd
 from recbole_macl.errors import UserError
 from recbole_macl.settings.convert import ConvertSettings, ItemSettings
 from recbole_macl.sources.events import Log
-from recbole_macl.sources.tables import Database, Table, existing, filled_lines, lines, open_table, reading, suffix_of
+from recbole_macl.sources.tables import Database, Table, existing, lines, open_table, reading
 
 _ASIN_IN_LINE = re.compile(r"""["'](?:parent_)?asin["']\s*:\s*["']([^"']+)""")
 _MARKUP = re.compile(r"<(script|style)\b.*?</\1>|</?[a-z!][^>]*(?:>|$)", re.I | re.S)
@@ -19,11 +19,8 @@ _TEXT_FIELDS = ("title", "brand", "store", "category", "categories", "descriptio
 
 
 def read_log(db: Database, settings: ConvertSettings) -> Log:
-    path = existing(settings.events)
-    rows = filled_lines(path, settings.encoding)
-    headless = suffix_of(path) == ".csv" and next(rows, "").strip()[-1:].isdigit()  # A row ends in its time.
-    table = open_table(db, path, settings.encoding, header=not headless)
-    if headless:
+    table = open_table(db, existing(settings.events), settings.encoding, may_lack_header=True)
+    if not table.named_columns:
         who, item, time = _ratings_columns(db, table)
     else:
         who = table.need(settings.user_col, ["reviewerID", "user_id"], "--user_col")
@@ -35,13 +32,14 @@ def read_log(db: Database, settings: ConvertSettings) -> Log:
 
 def _ratings_columns(db: Database, table: Table) -> tuple[str, str, str]:
     """The ratings of 2014 start with the user and those of 2018 with the item. Only an ASIN is ten characters long."""
-    if len(table.types) == 4:
-        first, second, _, time = table.types
-        tests = ", ".join(f"bool_and(length({table.cell(name)}) = 10)" for name in (first, second))
-        with reading(table.label):
-            is_asin = db.execute(f"SELECT {tests} FROM (FROM {table.view} LIMIT 1000) {table.view}").fetchall()[0]
-        if is_asin[0] != is_asin[1]:
-            return (second, first, time) if is_asin[0] else (first, second, time)
+    tests = ", ".join(f"bool_and(length({table.text(name)}) = 10)" for name in table.types)
+    with reading(table.label):
+        answers = db.execute(f"SELECT {tests} FROM (FROM {table.view} LIMIT 1000) {table.view}").fetchall()[0]
+    is_asin = {name: answer for name, answer in zip(table.types, answers, strict=True) if answer is not None}
+    if len(is_asin) == 4:  # Empty columns aside.
+        first, second, _, time = is_asin
+        if is_asin[first] != is_asin[second]:
+            return (second, first, time) if is_asin[first] else (first, second, time)
     raise UserError(f"Cannot tell the columns of {table.label}. Add a header such as user_id,asin,rating,timestamp.")
 
 

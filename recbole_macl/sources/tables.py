@@ -20,6 +20,7 @@ from recbole_macl.files import cache_folder
 
 Database = duckdb.DuckDBPyConnection
 _UNNAMED = re.compile(r"column\d+")  # What DuckDB calls a column whose header is empty.
+_NUMBER = re.compile(r"[\d.]+")
 
 
 @contextmanager
@@ -59,10 +60,6 @@ def lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with reading(path), opener(path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
         yield from file
-
-
-def filled_lines(path: Path, encoding: str) -> Iterator[str]:
-    return filterfalse(str.isspace, lines(path, encoding))
 
 
 def literal(text: object) -> str:
@@ -129,7 +126,8 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def open_table(db: Database, source: Any, encoding: str = "utf-8", header: bool = True) -> Table:
+def open_table(db: Database, source: Any, encoding: str = "utf-8", may_lack_header: bool = False) -> Table:
+    """With ``may_lack_header``, a first row that holds a number is data, and no column has a name."""
     view = f"t{uuid.uuid4().hex}"
     if isinstance(source, pd.DataFrame):
         label = "the DataFrame"
@@ -139,12 +137,12 @@ def open_table(db: Database, source: Any, encoding: str = "utf-8", header: bool 
         path = existing(source)
         label = str(path)
         with reading(label):
-            db.execute(f"CREATE VIEW {view} AS {_query(db, path, view, encoding, header)}")
+            db.execute(f"CREATE VIEW {view} AS {_query(db, path, view, encoding, may_lack_header)}")
     with reading(label):
         return Table(view, label, {row[0]: row[1] for row in db.execute(f"DESCRIBE {view}").fetchall()})
 
 
-def _query(db: Database, path: Path, view: str, encoding: str, header: bool) -> str:
+def _query(db: Database, path: Path, view: str, encoding: str, may_lack_header: bool) -> str:
     suffix = suffix_of(path)
     if suffix in (".xlsx", ".xls", ".zip"):
         raise UserError(f"{path} is not a format that can be read. Save it as CSV, TSV, JSON Lines or Parquet.")
@@ -153,7 +151,7 @@ def _query(db: Database, path: Path, view: str, encoding: str, header: bool) -> 
     # DuckDB refuses mixed line ends and lines of spaces, and takes the end of a cut-off archive for the table's.
     copy = Path(db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0], view)
     with copy.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(filled_lines(path, encoding))
+        file.writelines(filterfalse(str.isspace, lines(path, encoding)))
     if not copy.stat().st_size:
         raise UserError(f"{path} is empty.")
     if suffix in (".jsonl", ".ndjson", ".json"):
@@ -161,7 +159,8 @@ def _query(db: Database, path: Path, view: str, encoding: str, header: bool) -> 
         return f"FROM read_json({_file(copy)}, sample_size = -1, dateformat = '#%Y', timestampformat = '#%Y')"
     dialect = r"delim = '\t', quote = ''" if suffix in (".inter", ".item") else f"quote = '\"'{_spaced_separator(copy)}"
     scan = f"read_csv({_file(copy)}, {dialect}, comment = '', all_varchar = true, header = "
-    return _below_title(db, f"{scan}true)", f"{scan}false)") if header else f"FROM {scan}false)"
+    headed = _below_title(db, f"{scan}true)", f"{scan}false)")
+    return f"FROM {scan}false)" if may_lack_header and any(map(_NUMBER.fullmatch, db.sql(headed).columns)) else headed
 
 
 def _file(path: Path) -> str:

@@ -39,6 +39,21 @@ def test_each_edition_gives_the_same_data_set(name, encoding):
     assert dataset.catalogue.titles == ["Tea & cake", ""]
 
 
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ([], '"{}","{}","5.0","{}"'),
+        ([], "{},{},5.0,{},"),
+        ([], "{};{};5;{}.0"),
+        (["Ratings of 2014"], "{},{},5.0,{}"),
+        (["user_id,asin,rating,timestamp"], "{},{},5.0,{}"),
+    ],
+)
+def test_ratings_as_a_spreadsheet_saves_them(top, row):
+    dataset = converted("ratings.csv", [*top, *(row.format(*review) for review in REVIEWS)], EDITIONS["2014.csv"][1])
+    assert list(as_ids(dataset, "train").values()) == [["B000000001", "B000000002"]] * 7
+
+
 def test_metadata_is_never_run():
     with pytest.raises(UserError, match="line 1"):
         converted("a.json", OLD_REVIEWS, ["{'asin': 'B000000001', 'title': open('ran', 'w').name}"])
