@@ -8,9 +8,9 @@ from typing import Any
 
 import ray
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler
 
 from recbole_macl.cluster.journal import Journal, Trial, key_of
+from recbole_macl.cluster.pruning import Pruner
 from recbole_macl.cluster.tasks import gpu_share
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
@@ -109,9 +109,10 @@ def run_search(
         base=base.flat() | {"threads": resources["cpu"], "show_progress": False, "gpu_id": None},
         ended=ended,
     )
+    defaults = starting_point(space, base)
     parameters: dict[str, Any]
     if search.search == "optuna":
-        known = [trial.point for trial in ended.values()] or starting_point(space, base)
+        known = [trial.point for trial in ended.values()] or defaults
         parameters, searcher, samples = (
             {key: _domain(one) for key, one in space.items()},
             _optuna(space, known, base.seed),
@@ -127,7 +128,7 @@ def run_search(
         metric="score",
         mode="max",
         search_alg=searcher,
-        scheduler=ASHAScheduler("epoch", max_t=100_000, grace_period=1, reduction_factor=3) if search.prune else None,
+        scheduler=Pruner(lambda config: _point_in(config) in defaults) if search.prune else None,
         num_samples=samples,
         max_concurrent_trials=parallel,
         time_budget_s=time_left,
