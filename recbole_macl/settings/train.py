@@ -20,7 +20,7 @@ from recbole_macl.settings.base import (
 )
 from recbole_macl.settings.options import ModelOptions
 from recbole_macl.settings.recbole_keys import from_text, without_recbole_keys
-from recbole_macl.settings.registry import find_model
+from recbole_macl.settings.registry import ModelEntry, find_model
 
 _RANK_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
 _METRICS = (*_RANK_METRICS, "itemcoverage", "averagepopularity", "giniindex", "shannonentropy", "tailpercentage")
@@ -124,6 +124,11 @@ class TrainSettings(CommonSettings):
         return [key for key in cls.model_fields if key != "options"]
 
     @classmethod
+    def keys_for(cls, model: ModelEntry) -> list[str]:
+        """Every setting that a run of this model takes."""
+        return [*cls.general_keys(), *model.defaults]
+
+    @classmethod
     def restore(cls, flat: Mapping[str, Any]) -> Self:
         """Stored settings, which were complete and checked when they were written."""
         general = {key: value for key, value in flat.items() if key in cls.general_keys()}
@@ -139,7 +144,7 @@ class TrainSettings(CommonSettings):
         )
         if said.get("gpu_id") == "":  # RecBole's way to ask for the CPU.
             said |= {"gpu_id": None, "use_gpu": False}
-        known = [*cls.general_keys(), *model.defaults]
+        known = cls.keys_for(model)
         if foreign := sorted((said.keys() & ModelOptions.model_fields.keys()) - set(known)):
             raise UserError(f"{model.name} does not take {foreign[0]}. See --model={model.name} --help.")
         refuse_unknown(said, known)

@@ -39,7 +39,7 @@ def train(**given: Any) -> Run:
 
 def resumable(stored: dict[str, Any]) -> dict[str, Any]:
     """Stored settings, unless this release could not go on training as they say."""
-    if gone := sorted(stored.keys() - {*TrainSettings.general_keys(), *find_model(stored["model"]).defaults}):
+    if gone := sorted(stored.keys() - TrainSettings.keys_for(find_model(stored["model"]))):
         raise UserError(
             f"This began with {' and '.join(gone)}, which {stored['model']} no longer takes. "
             "Finish it with the release that began it, or start again."
