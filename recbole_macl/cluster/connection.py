@@ -15,6 +15,19 @@ import psutil
 
 from recbole_macl.errors import UserError
 
+# A node that finds a TPU asks Google's metadata address for its type. Nothing here runs on one.
+NODE_OPTIONS: dict[str, Any] = {"include_dashboard": False, "resources": {"TPU": 0}}
+
+
+@contextmanager
+def without_dashboard_process() -> Iterator[None]:
+    """Even with no dashboard, a head node starts its process, which asks cloud metadata addresses where it runs.
+
+    It does so before it checks whether usage reports are off, and has no other job here. Ray has no switch for it.
+    """
+    with patch("ray._private.node.Node.start_api_server"):
+        yield
+
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
@@ -39,7 +52,7 @@ def connected(address: str | None) -> Iterator[None]:
             environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
             # Not in the run's folder: the paths of Ray's sockets must be short.
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True))
-            how = {"address": "local", "include_dashboard": False, "_temp_dir": scratch}
+            how = {"address": "local", "_temp_dir": scratch} | NODE_OPTIONS
         stack.enter_context(patch.dict(os.environ, environment))
         import ray
         from ray._private import ray_constants
@@ -49,7 +62,8 @@ def connected(address: str | None) -> Iterator[None]:
         earlier, services = set(psutil.Process().children()), set[psutil.Process]()
         stack.callback(_stop, ray, services)
         try:
-            ray.init(logging_level=logging.ERROR, log_to_driver=False, **how)
+            with without_dashboard_process():
+                ray.init(logging_level=logging.ERROR, log_to_driver=False, **how)
         except ConnectionError as error:
             raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
         services.update(set(psutil.Process().children()) - earlier)

@@ -20,11 +20,13 @@ from recbole_macl import UserError, compare, convert, train, tune
 _CLUSTER = """
 import os, sys, time
 from ray.cluster_utils import Cluster
+from recbole_macl.cluster.connection import NODE_OPTIONS, without_dashboard_process
 cluster = Cluster()
 for folder in sys.argv[1:]:
     os.chdir(folder)
     os.environ["RECBOLE_MACL_CACHE"] = folder
-    cluster.add_node(num_cpus=1, include_dashboard=False)
+    with without_dashboard_process():
+        cluster.add_node(num_cpus=1, **NODE_OPTIONS)
 print(cluster.address, flush=True)
 time.sleep(3600)
 """
