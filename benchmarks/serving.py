@@ -14,7 +14,7 @@ from recbole_macl.data.batches import Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.stored_model import StoredModel
+from recbole_macl.storage.stored_model import StoredModel
 
 CPU = torch.device("cpu")
 generator = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-class: recbole_macl.models.cl4srec:CL4SRec
+class: recbole_macl.models.baselines.cl4srec:CL4SRec
 hidden_size: 100
 n_layers: 2
 n_heads: 2

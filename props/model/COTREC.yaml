@@ -1,4 +1,4 @@
-class: recbole_macl.models.cotrec:COTREC
+class: recbole_macl.models.baselines.cotrec:COTREC
 hidden_size: 100
 n_layers: 2
 temperature: 0.1

@@ -1,4 +1,4 @@
-class: recbole_macl.models.dgnn:DGNN
+class: recbole_macl.models.baselines.dgnn:DGNN
 hidden_size: 100
 n_layers: 2
 step: 2

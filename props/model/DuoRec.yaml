@@ -1,4 +1,4 @@
-class: recbole_macl.models.duorec:DuoRec
+class: recbole_macl.models.baselines.duorec:DuoRec
 hidden_size: 100
 n_layers: 2
 n_heads: 2

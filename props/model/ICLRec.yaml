@@ -1,4 +1,4 @@
-class: recbole_macl.models.iclrec:ICLRec
+class: recbole_macl.models.baselines.iclrec:ICLRec
 hidden_size: 100
 n_layers: 2
 n_heads: 2

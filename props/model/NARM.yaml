@@ -1,3 +1,3 @@
-class: recbole_macl.models.stock:NARM
+class: recbole_macl.models.baselines.stock:NARM
 embedding_size: 100
 hidden_size: 100

@@ -1,1 +1,1 @@
-class: recbole_macl.models.pop:Pop
+class: recbole_macl.models.baselines.pop:Pop

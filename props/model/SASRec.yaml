@@ -1,2 +1,2 @@
-class: recbole_macl.models.stock:SASRec
+class: recbole_macl.models.baselines.stock:SASRec
 hidden_size: 100

@@ -1,2 +1,2 @@
-class: recbole_macl.models.stock:SRGNN
+class: recbole_macl.models.baselines.stock:SRGNN
 embedding_size: 100

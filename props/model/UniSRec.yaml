@@ -1,4 +1,4 @@
-class: recbole_macl.models.unisrec:UniSRec
+class: recbole_macl.models.baselines.unisrec:UniSRec
 hidden_size: 100
 n_layers: 2
 n_heads: 2

@@ -1,4 +1,4 @@
-class: recbole_macl.models.vsknn:VSKNN
+class: recbole_macl.models.baselines.vsknn:VSKNN
 neighbours: 500
 recent_sessions: 5000
 last_item_weight: 1.0

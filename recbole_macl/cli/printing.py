@@ -3,32 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table as TerminalTable
-from rich.text import Text
-
+from recbole_macl.cli.conversion import show_convert as show_convert
+from recbole_macl.cli.terminal import show_table
 from recbole_macl.report.tables import Cell, Table, paper_name
 
 _NOT_SHARES = "averagepopularity", "shannonentropy"
-
-
-def _harmless(text: str) -> str:
-    """A title must not steer the terminal."""
-    return "".join(" " if ord(mark) < 32 or 127 <= ord(mark) < 160 else mark for mark in text)
-
-
-def _show(table: Table, text_columns: int = 1) -> None:
-    shown = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False)
-    for at, column in enumerate(table.columns):
-        shown.add_column(Text(column), justify="left" if at < text_columns else "right", overflow="fold")
-    for row in table.rows:
-        shown.add_row(*(Text(_harmless(cell.text), {1: "bold", 2: "underline"}.get(cell.place, "")) for cell in row))
-    console = Console()
-    console.width = console.width if console.is_terminal else 10_000
-    print(_harmless(table.title))
-    console.print(shown)
-    print(f"{_harmless(table.note)}\n" if table.note else "")
 
 
 def show_train(run: Any) -> None:
@@ -49,41 +28,15 @@ def show_train(run: Any) -> None:
     note = (
         f"In percent. Best epoch {metrics['best_epoch']}{refit[metrics['refit']]}. {metrics['seconds']['total']:.0f} s."
     )
-    _show(Table(f"{metrics['model']} on {metrics['dataset']}, {content}", ["", *map(paper_name, names)], rows, note))
+    show_table(
+        Table(f"{metrics['model']} on {metrics['dataset']}, {content}", ["", *map(paper_name, names)], rows, note)
+    )
     print(f"Run: {run.folder}")
-
-
-def show_convert(conversion: Any) -> None:
-    facts = conversion.manifest
-    items, sessions, events = facts["items"], facts["sessions"], facts["interactions"]
-    cells = (
-        f"{items:,}",
-        f"{sessions:,}",
-        f"{events:,}",
-        f"{events / sessions:.2f}",
-        f"{1 - events / sessions / items:.2%}",
-    )
-    splits = ", ".join(f"{count:,} {name}" for name, count in facts["splits"].items())
-    _show(
-        Table(
-            conversion.folder.name,
-            ["items", "sessions", "interactions", "avg. length", "sparsity"],
-            [list(map(Cell, cells))],
-        ),
-        0,
-    )
-    print(f"Rows: {splits}.")
-    for reason, count in facts.get("dropped", {}).items():
-        print(f"Dropped {count:,} {reason}.")
-    for modality, content in facts.get("content", {}).items():
-        lacking = "".join(f"; {count:,}: {reason}" for reason, count in content["lacking"].items())
-        print(f"{modality.capitalize()}: {content['items']:,} items{lacking}.")
-    print(f"Views: {', '.join(facts['views']) or 'none'}.\nData set: {conversion.folder}")
 
 
 def show_compare(comparison: Any) -> None:
     for table in comparison.tables:
-        _show(table)
+        show_table(table)
     print(f"Report: {comparison.folder / 'report.html'}")
 
 
@@ -108,7 +61,7 @@ def show_recommend(result: Any) -> None:
         for rank, (item, title, score) in enumerate(zip(result, result.titles, result.scores, strict=True), 1)
     ]
     title = "Popular items, since the model knows none of the session's" if result.popular else "Recommendations"
-    _show(
+    show_table(
         Table(
             title,
             ["rank", "item", "title", "score"],

@@ -34,6 +34,21 @@ class Dataset:
     # A hash of the files that it was loaded from.
     fingerprint: str = ""
 
+    @property
+    def event_types(self) -> list[str]:
+        """The names that ``Sessions.types`` counts from 1."""
+        return self.manifest.get("event_types", [])
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """How ``convert`` read the log, as plain data. Empty for older data sets and those made by hand."""
+        return self.manifest.get("recipe", {})
+
+    @property
+    def collapses_repeats(self) -> bool:
+        """Whether an item repeated at once became one event, so that no target is the item before it."""
+        return self.manifest.get("repeats") == "collapse"
+
     def sessions_up_to(self, split: str) -> Sessions:
         """Every session from the start to the end of ``split``, each once."""
         sessions = self.train

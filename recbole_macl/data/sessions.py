@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,11 +18,20 @@ class Sessions:
     ids: np.ndarray  # [S] str objects
     items: np.ndarray  # [events] int64
     offsets: np.ndarray  # [S + 1] int64
+    times: np.ndarray | None = None  # [events] int64, microseconds since 1970 in UTC. Only where the log has a clock.
+    types: np.ndarray | None = None  # [events] uint8, places in the data set's event types from 1. 0 is unknown.
 
     @classmethod
-    def from_lengths(cls, ids: Sequence[str] | np.ndarray, items: np.ndarray, lengths: np.ndarray) -> Self:
+    def from_lengths(
+        cls,
+        ids: Sequence[str] | np.ndarray,
+        items: np.ndarray,
+        lengths: np.ndarray,
+        times: np.ndarray | None = None,
+        types: np.ndarray | None = None,
+    ) -> Self:
         offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-        return cls(np.asarray(ids, dtype=object), np.asarray(items, dtype=np.int64), offsets)
+        return cls(np.asarray(ids, dtype=object), np.asarray(items, dtype=np.int64), offsets, times, types)
 
     @classmethod
     def from_lists(cls, sessions: Sequence[Sequence[int]], first_id: int = 1) -> Self:
@@ -32,8 +41,13 @@ class Sessions:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        columns = zip(*((part.ids, part.items, part.lengths) for part in parts), strict=True)
-        return cls.from_lengths(*map(np.concatenate, columns))
+        """Times and types are kept if every part has them."""
+
+        def column(name: str) -> Any:
+            arrays = [getattr(part, name) for part in parts]
+            return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
+        return cls.from_lengths(*map(column, ("ids", "items", "lengths", "times", "types")))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -56,4 +70,9 @@ class Sessions:
         """The sessions at these row numbers, or where this mask is set."""
         lengths, starts = self.lengths[rows], self.offsets[:-1][rows]
         events = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-        return self.from_lengths(self.ids[rows], self.items[events], lengths)
+        return self.regrouped(self.ids[rows], events, lengths)
+
+    def regrouped(self, ids: np.ndarray, events: np.ndarray, lengths: np.ndarray) -> Self:
+        """New sessions of these lengths, made of the events at these places, or where this mask is set."""
+        times, types = (None if column is None else column[events] for column in (self.times, self.types))
+        return self.from_lengths(ids, self.items[events], lengths, times, types)

@@ -11,7 +11,7 @@ import pandas as pd
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.files import read_json
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.run_folder import HISTORY, METRICS, TEST_TOP
+from recbole_macl.storage.run_folder import HISTORY, METRICS, TEST_TOP
 
 HEADLINE = "hit@10", "mrr@10", "hit@20", "mrr@20"
 

@@ -13,7 +13,7 @@ from recbole_macl.data.batches import Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 from recbole_macl.hardware import rows_at_once
-from recbole_macl.models.largest import largest
+from recbole_macl.nn.largest import largest
 from recbole_macl.progress import progress_bar
 from recbole_macl.settings.train import TrainSettings
 

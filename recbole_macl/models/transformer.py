@@ -6,9 +6,9 @@ from typing import Any
 from torch import Tensor, nn
 
 from recbole_macl.models.base import VectorModel, new_embedding
-from recbole_macl.models.layers import Attention, Dropout, small_linear
-from recbole_macl.models.padding import at_last, without_padding
-from recbole_macl.models.softmax import padding_bias
+from recbole_macl.nn.layers import Attention, Dropout, small_linear
+from recbole_macl.nn.padding import at_last, without_padding
+from recbole_macl.nn.softmax import padding_bias
 
 
 class _Block(nn.Module):

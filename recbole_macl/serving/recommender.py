@@ -11,9 +11,9 @@ from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 from recbole_macl.evaluation.ranking import rank
 from recbole_macl.hardware import choose_device
-from recbole_macl.models.pop import popularity_model
-from recbole_macl.training.run_folder import named
-from recbole_macl.training.stored_model import StoredModel, load_model
+from recbole_macl.models.baselines.pop import popularity_model
+from recbole_macl.storage.run_folder import named
+from recbole_macl.storage.stored_model import StoredModel, load_model
 
 
 class Recommendation(list[str]):
@@ -31,6 +31,7 @@ class Recommendation(list[str]):
 class Recommender:
     def __init__(self, stored: StoredModel) -> None:
         self.model, self.settings, self._embedder = stored.model, stored.settings, stored.embedder
+        self.recipe = stored.recipe
         self._set_catalogue(stored.ids, stored.titles, stored.counts)
 
     @classmethod

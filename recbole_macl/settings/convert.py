@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from recbole_macl.settings.base import CommonSettings, Location, Settings, Several, as_list
+from recbole_macl.settings.content import ContentSettings
 
 _SECONDS_IN = {"s": 1, "min": 60, "h": 3600, "d": 86400}
 
@@ -44,7 +45,7 @@ class ItemSettings(Settings):
     encoding: Literal["utf-8", "utf-16", "latin-1", "cp1252"] = Field(description="Encoding of tables.")
 
 
-class ConvertSettings(ItemSettings, CommonSettings):
+class ConvertSettings(ContentSettings, ItemSettings, CommonSettings):
     props_file = "convert"
 
     events: Any = Field(description="The log: a file, the folder of a folder format or, in Python, a DataFrame.")
@@ -67,17 +68,6 @@ class ConvertSettings(ItemSettings, CommonSettings):
         description="When validation and test begin, as two ISO dates. Replaces `split`."
     )
     max_session_length: int = Field(ge=2, description="Longer training sessions are cut into pieces.")
-
-    modalities: Several[Literal["image", "text", "none"]] = Field(description="Which content to encode.")
-    text_encoder: str = Field(description="A Hugging Face text model, by name or folder.")
-    image_encoder: str = Field(description="A Hugging Face vision model, `googlenet`, or a .pth file of GoogLeNet.")
-    mask_model: str = Field(description="The masked language model behind Substitution and Insertion.")
-    augmentations: Several[str] = Field(description="Techniques to make views with: names, `all` or `none`.")
-    plugins: Several[str] = Field(description="Modules or .py files to import first, which register augmentations.")
-    content_size: int = Field(ge=1, le=4096, description="Width of a view after PCA.")
-    enable_amp: bool = Field(description="Run the encoders in bfloat16 where the processor has it.")
-    preview: bool = Field(description="Also write preview.png: a few items under each technique.")
-    ray_address: str | None = Field(description="Encode on this existing Ray cluster.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

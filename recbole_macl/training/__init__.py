@@ -1,1 +1,1 @@
-"""The trainer and its checkpoints."""
+"""The one trainer and its schedule."""

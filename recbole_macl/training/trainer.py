@@ -27,9 +27,9 @@ from recbole_macl.models.base import SessionModel
 from recbole_macl.progress import progress_bar
 from recbole_macl.randomness import derive_seed, seed_globals
 from recbole_macl.settings.train import TrainSettings
+from recbole_macl.storage.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.training import schedule
 from recbole_macl.training.averaging import WeightAverage
-from recbole_macl.training.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 
 
 class SessionTrainer(Trainer):

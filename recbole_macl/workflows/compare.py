@@ -14,7 +14,7 @@ from recbole_macl.settings.base import stated
 from recbole_macl.settings.space import search_space
 from recbole_macl.settings.study import CompareSettings
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.run_folder import FORMAT_VERSION, check_vacant, new_folder, read_record
+from recbole_macl.storage.run_folder import FORMAT_VERSION, check_vacant, new_folder, read_record
 from recbole_macl.workflows.tune import find_best
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from recbole_macl.files import replacing, write_text
 from recbole_macl.progress import note, progress_bar
 from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.settings.serve import ExportSettings, RecommendSettings
-from recbole_macl.training.run_folder import TEST_TOP, TOP_HEADER, read_record, top_rows
+from recbole_macl.storage.run_folder import TEST_TOP, TOP_HEADER, read_record, top_rows
 
 if TYPE_CHECKING:
     from recbole_macl.serving.recommender import Recommendation, Recommender

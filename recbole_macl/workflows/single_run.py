@@ -14,9 +14,10 @@ from recbole_macl.data.dataset import Dataset
 from recbole_macl.files import occupying, read_json, replacing, write_json, write_text, write_yaml
 from recbole_macl.progress import note
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training import run_folder, schedule
+from recbole_macl.storage import run_folder
+from recbole_macl.storage.stored_model import store_model
+from recbole_macl.training import schedule
 from recbole_macl.training.setup import contained, new_trainer, validation_sessions
-from recbole_macl.training.stored_model import store_model
 from recbole_macl.training.trainer import SessionTrainer
 
 

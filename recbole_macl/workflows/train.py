@@ -9,7 +9,7 @@ from recbole_macl.files import read_json
 from recbole_macl.settings.base import stated
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
-from recbole_macl.training.run_folder import METRICS, RUN, Run, check_vacant, new_folder, read_record
+from recbole_macl.storage.run_folder import METRICS, RUN, Run, check_vacant, new_folder, read_record
 
 
 def train(**given: Any) -> Run:

@@ -13,7 +13,7 @@ from recbole_macl.settings.base import stated
 from recbole_macl.settings.space import Dimension, search_space, trial_count
 from recbole_macl.settings.study import TuneSettings
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.run_folder import FORMAT_VERSION, METRICS, Run, check_vacant, new_folder, read_record
+from recbole_macl.storage.run_folder import FORMAT_VERSION, METRICS, Run, check_vacant, new_folder, read_record
 from recbole_macl.workflows.train import check_unchanged, resumable
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from planted import batch_of, dataset_of, ring, scores_of, trainer_for
 
 from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.data.sessions import Sessions
-from recbole_macl.models.frozen_content import FrozenContent
 from recbole_macl.models.macl_plus.evidence import Evidence
 from recbole_macl.models.macl_plus.lookalikes import Lookalikes
 from recbole_macl.models.macl_plus.shortlist import shortlist
+from recbole_macl.nn.frozen_content import FrozenContent
 
 SESSIONS = st.lists(st.lists(st.integers(1, 8), min_size=2, max_size=6), min_size=1, max_size=12)
 

@@ -12,13 +12,13 @@ from planted import batch_of, dataset_of, ring, scores_of, trainer_for
 from recbole.model import sequential_recommender as stock
 from torch.nn.functional import cross_entropy
 
-from recbole_macl.models.duorec import draw_partners
-from recbole_macl.models.id_views import crop, mask, reorder
-from recbole_macl.models.largest import largest
-from recbole_macl.models.layers import Dropout
-from recbole_macl.models.nce import nce
-from recbole_macl.models.padding import without_padding
-from recbole_macl.models.softmax import catalogue_loss
+from recbole_macl.models.baselines.duorec import draw_partners
+from recbole_macl.nn.id_views import crop, mask, reorder
+from recbole_macl.nn.largest import largest
+from recbole_macl.nn.layers import Dropout
+from recbole_macl.nn.nce import nce
+from recbole_macl.nn.padding import without_padding
+from recbole_macl.nn.softmax import catalogue_loss
 
 histories = st.lists(st.lists(st.integers(1, 9), min_size=2, max_size=12), min_size=1, max_size=8)
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from torch import Tensor, nn
 
-from recbole_macl.models.layers import Attention, Dropout
 from recbole_macl.models.transformer import TransformerEncoder
+from recbole_macl.nn.layers import Attention, Dropout
 
 
 class AttentionEncoder(nn.Module):

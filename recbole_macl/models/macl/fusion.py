@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from recbole_macl.models.layers import small_linear
+from recbole_macl.nn.layers import small_linear
 
 
 class GatedFusion(nn.Module):

@@ -12,15 +12,15 @@ from torch.nn.functional import embedding, normalize
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.models.base import VectorModel, new_embedding
-from recbole_macl.models.frozen_content import FrozenContent
-from recbole_macl.models.id_views import OPERATORS
-from recbole_macl.models.layers import Dropout
-from recbole_macl.models.macl.candidates import SAMPLED_ABOVE, Candidates, Step, own_items_uncorrected
 from recbole_macl.models.macl.contrast import AdaptiveContrast
 from recbole_macl.models.macl.encoders import ENCODERS
 from recbole_macl.models.macl.fusion import GatedFusion
-from recbole_macl.models.padding import real_positions, without_padding
-from recbole_macl.models.softmax import catalogue_loss
+from recbole_macl.nn.frozen_content import FrozenContent
+from recbole_macl.nn.id_views import OPERATORS
+from recbole_macl.nn.layers import Dropout
+from recbole_macl.nn.padding import real_positions, without_padding
+from recbole_macl.nn.sampling import SAMPLED_ABOVE, Candidates, Step, own_items_uncorrected
+from recbole_macl.nn.softmax import catalogue_loss
 
 _ITEMS_AT_ONCE = 50_000
 _VIEW_DROPOUT = 0.3

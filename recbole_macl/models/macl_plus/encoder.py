@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from recbole_macl.models.layers import Dropout
-from recbole_macl.models.padding import at_last, real_positions
+from recbole_macl.nn.layers import Dropout
+from recbole_macl.nn.padding import at_last, real_positions
 
 AGES = 12  # Older items share the last age.
 _GATE_WIDTH = 32

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array, diags_array
 from torch import Tensor, nn
 
 from recbole_macl.data.sessions import Sessions
-from recbole_macl.models.sparse import largest_in_rows, places_in_rows, row_numbers
+from recbole_macl.nn.sparse import largest_in_rows, places_in_rows, row_numbers
 
 _ITEMS_AT_ONCE = 20_000
 

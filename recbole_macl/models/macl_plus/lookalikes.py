@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from recbole_macl.hardware import rows_at_once
-from recbole_macl.models.frozen_content import FrozenContent
-from recbole_macl.models.largest import largest
+from recbole_macl.nn.frozen_content import FrozenContent
+from recbole_macl.nn.largest import largest
 
 
 class Lookalikes:

@@ -13,14 +13,14 @@ from recbole_macl.adapt.training_data import TrainingData, training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.hardware import rows_at_once
-from recbole_macl.models.macl.candidates import SAMPLED_ABOVE, Step, own_items_uncorrected
 from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl_plus.encoder import AGES, ItemSpaceEncoder, ages_of
 from recbole_macl.models.macl_plus.evidence import Evidence
 from recbole_macl.models.macl_plus.lookalikes import Lookalikes
 from recbole_macl.models.macl_plus.reranker import Reranker
 from recbole_macl.models.macl_plus.shortlist import shortlist
-from recbole_macl.models.softmax import catalogue_loss
+from recbole_macl.nn.sampling import SAMPLED_ABOVE, Step, own_items_uncorrected
+from recbole_macl.nn.softmax import catalogue_loss
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT, _GATE_EXAMPLES = 200, 4000, 8000
 # A logit must move by several units, and Adam moves a weight by about its learning rate a step.

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding, pad
 
-from recbole_macl.models.largest import largest
 from recbole_macl.models.macl_plus.encoder import ages_of
 from recbole_macl.models.macl_plus.evidence import Evidence
+from recbole_macl.nn.largest import largest
 
 FEATURES = 27
 _FROM_NETWORK, _FROM_COUNTS = 64, 48

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from recbole_macl.models.padding import first_occurrences
+from recbole_macl.nn.padding import first_occurrences
 
 SAMPLED_ABOVE = 50_000
 _ROUND_SIZE = 128

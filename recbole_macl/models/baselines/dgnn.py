@@ -9,9 +9,9 @@ from torch.nn.functional import layer_norm
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.models.base import VectorModel
-from recbole_macl.models.layers import Dropout, GatedSum
-from recbole_macl.models.padding import at_last, first_occurrences, real_positions, without_padding
-from recbole_macl.models.softmax import catalogue_loss, padding_bias
+from recbole_macl.nn.layers import Dropout, GatedSum
+from recbole_macl.nn.padding import at_last, first_occurrences, real_positions, without_padding
+from recbole_macl.nn.softmax import catalogue_loss, padding_bias
 
 
 class _ImplicitBlock(nn.Module):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from recbole_macl.models.padding import real_positions
+from recbole_macl.nn.padding import real_positions
 
 View = tuple[Tensor, Tensor]  # A history [B, L] and its lengths [B].
 

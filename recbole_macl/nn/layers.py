@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from recbole_macl.models.padding import at_last, real_positions
+from recbole_macl.nn.padding import at_last, real_positions
 
 
 class Dropout(nn.Dropout):

@@ -5,10 +5,10 @@ from recbole.data.interaction import Interaction
 from torch import Tensor
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
-from recbole_macl.models.id_views import mixed_view
-from recbole_macl.models.nce import nce
-from recbole_macl.models.softmax import catalogue_loss
 from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.nn.id_views import mixed_view
+from recbole_macl.nn.nce import nce
+from recbole_macl.nn.softmax import catalogue_loss
 
 _SHARES = 0.6, 0.3, 0.6  # crop, mask, reorder
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recbole_macl.models.sknn import SKNN
-from recbole_macl.models.sparse import largest_in_rows, row_numbers
+from recbole_macl.models.baselines.sknn import SKNN
+from recbole_macl.nn.sparse import largest_in_rows, row_numbers
 
 
 def _decay(kind: str, age: np.ndarray, ratio: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from torch.nn.functional import normalize, softplus
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.errors import UserError
-from recbole_macl.models.frozen_content import FrozenContent
-from recbole_macl.models.layers import Dropout
-from recbole_macl.models.softmax import catalogue_loss
 from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.nn.frozen_content import FrozenContent
+from recbole_macl.nn.layers import Dropout
+from recbole_macl.nn.softmax import catalogue_loss
 
 
 class UniSRec(TransformerModel):

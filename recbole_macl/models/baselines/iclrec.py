@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
-from recbole_macl.models.id_views import mixed_view
-from recbole_macl.models.nce import nce
-from recbole_macl.models.padding import at_last, real_positions, without_padding
-from recbole_macl.models.softmax import catalogue_loss
 from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.nn.id_views import mixed_view
+from recbole_macl.nn.nce import nce
+from recbole_macl.nn.padding import at_last, real_positions, without_padding
+from recbole_macl.nn.softmax import catalogue_loss
 
 _SHARES = 0.2, 0.7, 0.2  # crop, mask, reorder
 _CLUSTERED = 20_000

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from recbole_macl.data.batches import EXAMPLE, HISTORY, LENGTH, TARGET, Examples
-from recbole_macl.models.nce import nce
-from recbole_macl.models.softmax import catalogue_loss
 from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.nn.nce import nce
+from recbole_macl.nn.softmax import catalogue_loss
 
 
 def draw_partners(targets: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from recbole.model import sequential_recommender as recbole_models
 from torch import Tensor
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
-from recbole_macl.models.padding import without_padding
-from recbole_macl.models.softmax import catalogue_loss
+from recbole_macl.nn.padding import without_padding
+from recbole_macl.nn.softmax import catalogue_loss
 
 
 class _Unpadded:

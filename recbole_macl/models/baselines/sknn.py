@@ -12,7 +12,7 @@ from torch import Tensor
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.models.base import SessionModel
-from recbole_macl.models.sparse import first_in_rows, largest_in_rows, row_numbers
+from recbole_macl.nn.sparse import first_in_rows, largest_in_rows, row_numbers
 
 
 class SKNN(SessionModel):

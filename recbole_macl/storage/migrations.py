@@ -4,7 +4,7 @@ from typing import Any
 
 from torch.nn.functional import pad
 
-from recbole_macl.training.checkpoints import Tensors
+from recbole_macl.storage.checkpoints import Tensors
 
 
 def migrate(weights: Tensors, settings: dict[str, Any], format_version: int) -> None:

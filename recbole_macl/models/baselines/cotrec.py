@@ -12,9 +12,9 @@ from torch.nn.functional import embedding, embedding_bag, normalize
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.models.base import VectorModel
-from recbole_macl.models.layers import GatedSum
-from recbole_macl.models.padding import first_occurrences, real_positions, without_padding
-from recbole_macl.models.softmax import catalogue_loss, padding_bias
+from recbole_macl.nn.layers import GatedSum
+from recbole_macl.nn.padding import first_occurrences, real_positions, without_padding
+from recbole_macl.nn.softmax import catalogue_loss, padding_bias
 
 _PICKS, _LOWEST_RANK, _POOL = 10, 5000, 256
 # The two auxiliary losses are taken on this many sessions of a batch: the paper's batch size.

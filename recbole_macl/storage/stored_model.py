@@ -17,9 +17,9 @@ from recbole_macl.errors import UserError
 from recbole_macl.randomness import borrowed_globals
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
-from recbole_macl.training.checkpoints import as_bytes, as_tensor, prefixed, read_checkpoint, section, write_checkpoint
-from recbole_macl.training.migrations import migrate
-from recbole_macl.training.run_folder import MODEL, read_record
+from recbole_macl.storage.checkpoints import as_bytes, as_tensor, prefixed, read_checkpoint, section, write_checkpoint
+from recbole_macl.storage.migrations import migrate
+from recbole_macl.storage.run_folder import MODEL, read_record
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class StoredModel:
     titles: list[str]
     counts: np.ndarray  # [N], training events.
     embedder: bytes | None
+    recipe: dict[str, Any]
 
 
 def store_model(path: Path, model: Any, settings: TrainSettings, data: TrainingData, dataset: Dataset) -> None:
@@ -40,6 +41,7 @@ def store_model(path: Path, model: Any, settings: TrainSettings, data: TrainingD
         "settings": {key: value for key, value in settings.flat().items() if key not in CIRCUMSTANCES},
         "ids": dataset.catalogue.ids,
         "titles": dataset.catalogue.titles,
+        "recipe": dataset.recipe,
         "views": {view: matrix.shape[1] for view, matrix in data.views.items()},
     }
     write_checkpoint(path, tensors, facts)
@@ -68,7 +70,8 @@ def load_model(folder: Path, device: torch.device) -> StoredModel:
         raise UserError(f"The weights in {folder} do not fit {settings.model}: {error}") from error
     embedder = as_bytes(tensors["embedder"]) if "embedder" in tensors else None
     counts = tensors["counts"].numpy().copy()
-    return StoredModel(model.to(device).eval(), settings, facts["ids"], facts["titles"], counts, embedder)
+    recipe = facts.get("recipe", {})
+    return StoredModel(model.to(device).eval(), settings, facts["ids"], facts["titles"], counts, embedder, recipe)
 
 
 def _refuse_code_in(folder: Path, model: str) -> None:

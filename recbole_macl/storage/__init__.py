@@ -1,0 +1,1 @@
+"""Run folders, checkpoints, and the migration of what earlier releases stored."""
