@@ -1,6 +1,8 @@
 # Defaults here, for the models that take them. This is the encoder that the authors' code uses on these sessions.
 options:
   encoder: attention
+convert:
+  format: release
 # Released by the paper's authors. Each file is verified by its git blob id.
 release:
   url: https://raw.githubusercontent.com/Zhang-xiaokun/MACL/b9f58f57f0b4d3c0bfc9d39dfccfbe754027f6b7/datasets

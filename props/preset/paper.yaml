@@ -15,3 +15,4 @@ id_dropout: 0.0
 text_encoder: google-bert/bert-base-uncased
 mask_model: google-bert/bert-base-uncased
 image_encoder: googlenet
+augmentations: [all]

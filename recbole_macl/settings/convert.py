@@ -49,7 +49,9 @@ class ConvertSettings(ContentSettings, ItemSettings, CommonSettings):
     props_file = "convert"
 
     events: Any = Field(description="The log: a file, the folder of a folder format or, in Python, a DataFrame.")
-    format: Literal["table", "amazon", "instacart", "release", "sequences"] = Field(description="Format of the source.")
+    format: Literal["table", "amazon", "instacart", "release", "srgnn", "sequences"] = Field(
+        description="Format of the source."
+    )
     session_col: str | None = Field(description="Column of session ids. Obvious names are found.")
     user_col: str | None = Field(description="Column of user ids, whose events `session_gap` cuts into sessions.")
     time_col: str | None = Field(description="Column of times. With none, the file's order is the order in time.")

@@ -1,18 +1,19 @@
-"""The sessions and content matrices that the paper's authors released."""
+"""Published data sets: fetching their files, and the sessions and content matrices of the paper's authors."""
 
 import hashlib
-import pickle
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from recbole_macl.data.dataset import Catalogue, Dataset
-from recbole_macl.data.sessions import Sessions
+from recbole_macl.data.dataset import Dataset
+from recbole_macl.data.limits import check_size
 from recbole_macl.errors import UserError
 from recbole_macl.files import cache_folder
 from recbole_macl.progress import note, progress_bar
 from recbole_macl.sources.download import DownloadError, download, new_session
+from recbole_macl.sources.srgnn import lists_prefixes, read_rows, read_srgnn, split_sessions, srgnn_files
 
 _VIEW_FILES = {
     "image": "imgMatrixpca.npy",
@@ -53,27 +54,29 @@ def fetch_release(release: dict[str, Any], show: bool) -> Path:
 
 
 def find_release(raw_path: Path, name: str) -> Path:
-    for folder in (raw_path / name, raw_path / "datasets" / name, raw_path):
-        if (folder / "train.txt").is_file():
+    for folder in (raw_path / name, raw_path / name.lower(), raw_path / "datasets" / name, raw_path):
+        if (folder / "test.txt").is_file():
             return folder
-    raise UserError(f"Found no train.txt in {raw_path / name} or in {raw_path}. Check raw_path and RECBOLE_MACL_RAW.")
+    raise UserError(f"Found no test.txt in {raw_path / name} or in {raw_path}. Check raw_path and RECBOLE_MACL_RAW.")
 
 
 def release_files(folder: Path) -> list[Path]:
-    paths = [folder / "train.txt", folder / "test.txt", *(folder / "pca" / name for name in _VIEW_FILES.values())]
-    return [path for path in paths if path.is_file()]
+    paths = {folder / "train.txt", *srgnn_files(folder), *(folder / "pca" / name for name in _VIEW_FILES.values())}
+    return sorted(path for path in paths if path.is_file())
 
 
 def read_release(folder: Path) -> Dataset:
-    """The release has no validation set, so it is the last 2/9 of ``train.txt``: 7:2:1 in all."""
-    known = _read_sessions(folder / "train.txt", first_id=1)
-    test = _read_sessions(folder / "test.txt", first_id=len(known) + 1)
-    is_training = np.arange(len(known)) < len(known) - len(known) * 2 // 9
-    if is_training.all():
-        raise UserError(f"{folder / 'train.txt'} has too few sessions to spare some for validation.")
-    count = int(max(known.items.max(), test.items.max()))
+    """The release has a row a session and no validation set, so that is the last 2/9 of ``train.txt``: 7:2:1 in all."""
+    known, test = read_rows(folder / "train.txt"), read_rows(folder / "test.txt")
+    count = max(map(max, known + test))
+    if lists_prefixes(known):  # SR-GNN's files have the same names. Training would expand their prefixes again.
+        dataset = read_srgnn(folder)
+    else:
+        check_size(folder.name, count, 0)
+        dataset = split_sessions(folder, known, test, len(known) * 2 // 9, list(range(1, count + 1)), targets="last")
+    rows = [int(item) - 1 for item in dataset.catalogue.ids]
     views = {
-        view: _read_matrix(path, count)
+        view: _read_matrix(path, count)[rows]
         for view, name in _VIEW_FILES.items()
         if (path := folder / "pca" / name).exists()
     }
@@ -82,25 +85,7 @@ def read_release(folder: Path) -> Dataset:
         raise UserError(
             f"{folder / 'pca'} lacks {_VIEW_FILES[lacking.pop()]}. Add it, or remove the folder to do without."
         )
-    catalogue = Catalogue([str(item) for item in range(1, count + 1)], [""] * count, [""] * count)
-    return Dataset(catalogue, known.take(is_training), known.take(~is_training), test, views)
-
-
-class _ListsOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only plain lists are loaded")
-
-
-def _read_sessions(path: Path, first_id: int) -> Sessions:
-    try:
-        with path.open("rb") as file:
-            histories, targets = _ListsOnly(file).load()
-        sessions = Sessions.from_lists([[*past, last] for past, last in zip(histories, targets, strict=True)], first_id)
-        if sessions.lengths.min() < 2 or sessions.items.min() < 1:
-            raise ValueError("it has an empty history or an item id below 1")
-    except (OSError, EOFError, pickle.UnpicklingError, ValueError, TypeError) as error:
-        raise UserError(f"Cannot read {path} as a pickle of (histories, targets): {error}.") from error
-    return sessions
+    return replace(dataset, views=views)
 
 
 def _read_matrix(path: Path, count: int) -> np.ndarray:

@@ -33,11 +33,11 @@ def open_dataset(settings: TrainSettings) -> Dataset:
             source = (
                 find_release(Path(raw), release["folder"]) if raw else fetch_release(release, settings.show_progress)
             )
-            _convert(settings, format="release", events=source)
+            _convert(settings, events=source, **recipe["convert"])
         elif "release" in recipe and settings.raw_path:
             source = find_release(settings.raw_path, recipe["release"]["folder"])
             if _made_from_another_release(folder, source):
-                _convert(settings, format="release", events=source)
+                _convert(settings, events=source, **recipe["convert"])
         elif not folder.exists():
             spec = find_spec("recbole")
             assert spec is not None and spec.origin is not None
@@ -53,7 +53,7 @@ def open_dataset(settings: TrainSettings) -> Dataset:
 def _made_from_another_release(folder: Path, source: Path) -> bool:
     """Whether ``raw_path`` has gained or changed a file. Having fewer is no reason to drop content."""
     manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
-    if manifest.get("settings", {}).get("format") != "release":
+    if manifest.get("settings", {}).get("format") not in ("release", "srgnn"):
         return False
     return not {sha256(path) for path in release_files(source)} <= {entry["sha256"] for entry in manifest["sources"]}
 
