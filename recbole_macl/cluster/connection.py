@@ -3,16 +3,16 @@
 import logging
 import os
 import socket
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import psutil
-
+from recbole_macl.cluster import sweeper
 from recbole_macl.errors import UserError
 
 # A node that finds a TPU asks Google's metadata address for its type. Nothing here runs on one.
@@ -50,36 +50,32 @@ def connected(address: str | None) -> Iterator[None]:
         how: dict[str, Any] = {"address": address}
         if address is None:
             environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
-            # Not in the run's folder: the paths of Ray's sockets must be short.
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True))
-            how = {"address": "local", "_temp_dir": scratch} | NODE_OPTIONS
+            how = {"address": "local", "_temp_dir": stack.enter_context(_swept_folder())} | NODE_OPTIONS
         stack.enter_context(patch.dict(os.environ, environment))
         import ray
         from ray._private import ray_constants
 
         if on_loopback:  # Ray reads the variable on import, which the caller may have done already.
             stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        earlier, services = set(psutil.Process().children()), set[psutil.Process]()
-        stack.callback(_stop, ray, services)
+        stack.callback(ray.shutdown)
         try:
             with without_dashboard_process():
                 ray.init(logging_level=logging.ERROR, log_to_driver=False, **how)
         except ConnectionError as error:
             raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
-        services.update(set(psutil.Process().children()) - earlier)
         yield
 
 
-def _stop(ray: Any, services: set[psutil.Process]) -> None:
-    """Ray stops the services that it started, but their agents would outlive them by some seconds."""
-    agents = []
-    for service in services:
-        with suppress(psutil.NoSuchProcess):
-            agents += service.children(recursive=True)
-    ray.shutdown()
-    for agent in agents:
-        with suppress(psutil.NoSuchProcess):
-            agent.kill()
+@contextmanager
+def _swept_folder() -> Iterator[str]:
+    """A temporary folder for Ray. It goes, with every process that was given it, however this command ends."""
+    folder = tempfile.mkdtemp(prefix="ray")  # Not in the run's folder: the paths of Ray's sockets must be short.
+    command = sys.executable, "-P", sweeper.__file__, folder
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)  # Out of Ctrl-C's reach.
+    try:
+        yield folder
+    finally:
+        process.communicate(b"\n")
 
 
 def _reach(address: str) -> bool:

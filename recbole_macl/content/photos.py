@@ -4,17 +4,31 @@ import io
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 from torchvision.transforms.v2 import functional
+
+from recbole_macl.content.photo_files import open_photo
+
+# What sets a photo upright, by its EXIF orientation. Pillow's exif_transpose fails on a file with odd tags.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def decode_photo(content: bytes, size: int) -> torch.Tensor | None:
-    """[3, size, size] uint8, upright and on white, or None if the file is broken."""
+    """[3, size, size] uint8, upright and on white, or None if the file is broken or oversized."""
     try:
-        with Image.open(io.BytesIO(content)) as file:
-            file.draft(None, (size, size))  # A large JPEG decodes much faster at a fraction of its size.
-            return as_square(ImageOps.exif_transpose(file), size)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        with open_photo(io.BytesIO(content), size) as photo:
+            photo.load()
+            turn = _TURNS.get(photo.getexif().get(ExifTags.Base.Orientation, 1))
+            return as_square(photo if turn is None else photo.transpose(turn), size)
+    except Exception:  # Pillow's readers raise errors of every kind on a damaged file.
         return None
 
 

@@ -4,23 +4,34 @@ import ipaddress
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+import tenacity
 import urllib3
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from recbole_macl.files import replacing
 
-_ATTEMPTS = 3
+_ATTEMPTS, _ATTEMPTS_WHEN_LIMITED = 3, 6
+_PAUSE_WHEN_LIMITED = 2.0  # Seconds, where the host does not say.
 _SILENCE_SECONDS = 15
 
 
 class DownloadError(Exception):
     pass
+
+
+class _PassingError(DownloadError):
+    """A failure that another attempt may mend. ``pause`` is the seconds to wait, where the host limits requests."""
+
+    def __init__(self, reason: str, pause: float | None = None) -> None:
+        super().__init__(reason)
+        self.pause = pause
 
 
 def _public_addresses(host: str | None, port: int | None) -> list[str]:
@@ -53,14 +64,27 @@ class _PublicAdapter(HTTPAdapter):
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         pool: Any = super().get_connection_with_tls_context(request, verify, proxies, cert)
         if requests.utils.select_proxy(request.url, proxies):  # The user's proxy makes the connection.
-            _public_addresses(urlsplit(request.url).hostname, None)
+            with suppress(socket.gaierror):  # On some networks only the proxy can look names up.
+                _public_addresses(urlsplit(request.url).hostname, None)
         else:
             pool.ConnectionCls = _PublicTLSConnection if pool.scheme == "https" else _PublicConnection
         return pool
 
 
+class _AnonymousSession(requests.Session):
+    """Takes proxies and certificates from the environment, but never the passwords in ~/.netrc."""
+
+    def prepare_request(self, request: Any) -> Any:
+        request.auth = lambda prepared: prepared.prepare_auth(None) or prepared  # Only what the address itself holds.
+        return super().prepare_request(request)
+
+    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+        if self.should_strip_auth(response.request.url, prepared_request.url):
+            prepared_request.headers.pop("Authorization", None)
+
+
 def new_session(allow_private: bool) -> requests.Session:
-    session = requests.Session()
+    session = _AnonymousSession()
     session.max_redirects = 5
     # Requests reads a redirect's whole body, with no bound, unless it is closed first.
     session.hooks["response"].append(lambda response, **_: response.close() if response.is_redirect else None)
@@ -81,33 +105,53 @@ def download(
     """Write ``path`` whole, or raise DownloadError with the reason."""
     if not url.lower().startswith(("http://", "https://")):
         raise DownloadError("not an http or https address")
-    for attempt in range(1, _ATTEMPTS + 1):
-        try:
-            body = _fetch(session, url, max_bytes, time.monotonic() + max_seconds, advance)
-            break
-        except ValueError as error:
-            raise DownloadError("a malformed address") from error
-        except (OSError, urllib3.exceptions.HTTPError) as error:
-            if attempt == _ATTEMPTS:
-                raise DownloadError(f"{type(error).__name__} after {_ATTEMPTS} attempts") from error
-            time.sleep(0.2 * attempt)
+    attempts = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(_PassingError),
+        wait=_pause,
+        stop=tenacity.stop_any(_tried_enough, tenacity.stop_before_delay(2 * max_seconds)),  # type: ignore[arg-type]
+        reraise=True,
+    )
+    body = attempts(_fetch, session, url, max_bytes, max_seconds, advance)
     with replacing(path) as draft:
         draft.write_bytes(body)
 
 
+def _pause(state: Any) -> float:
+    """As long as the host asks, and longer after each failure."""
+    return max(state.outcome.exception().pause or 0, 0.1 * 2**state.attempt_number)
+
+
+def _tried_enough(state: Any) -> bool:
+    return state.attempt_number >= (_ATTEMPTS if state.outcome.exception().pause is None else _ATTEMPTS_WHEN_LIMITED)
+
+
 def _fetch(
-    session: requests.Session, url: str, max_bytes: int, deadline: float, advance: Callable[[int], None]
+    session: requests.Session, url: str, max_bytes: int, max_seconds: float, advance: Callable[[int], None]
 ) -> bytes:
-    with session.get(url, stream=True, timeout=_SILENCE_SECONDS) as response:
-        if 400 <= response.status_code < 500 and response.status_code not in (408, 429):
-            raise DownloadError(f"HTTP {response.status_code}")
-        response.raise_for_status()
-        body = bytearray()
-        while chunk := response.raw.read1(1 << 16, decode_content=True):
-            body += chunk
-            advance(len(chunk))
-            if len(body) > max_bytes:
-                raise DownloadError(f"larger than {max_bytes:,} bytes")
-            if time.monotonic() > deadline:
-                raise DownloadError("too slow")
-        return bytes(body)
+    deadline, body = time.monotonic() + max_seconds, bytearray()
+    try:
+        with session.get(url, stream=True, timeout=_SILENCE_SECONDS) as response:
+            _check_status(response)
+            while chunk := response.raw.read1(1 << 16, decode_content=True):
+                body += chunk
+                advance(len(chunk))
+                if len(body) > max_bytes:
+                    raise DownloadError(f"larger than {max_bytes:,} bytes")
+                if time.monotonic() > deadline:
+                    raise DownloadError("too slow")
+    except ValueError as error:
+        raise DownloadError("a malformed address") from error
+    except (OSError, urllib3.exceptions.HTTPError) as error:
+        raise _PassingError(type(error).__name__) from error
+    return bytes(body)
+
+
+def _check_status(response: requests.Response) -> None:
+    status = response.status_code
+    if status in (408, 429) or status >= 500:
+        pause = _PAUSE_WHEN_LIMITED if status == 429 else None
+        with suppress(KeyError, urllib3.exceptions.InvalidHeader):
+            pause = urllib3.Retry().parse_retry_after(response.headers["Retry-After"])
+        raise _PassingError(f"HTTP {status}", pause)
+    if status >= 400:
+        raise DownloadError(f"HTTP {status}")

@@ -6,6 +6,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from recbole_macl.content.cache import writable_cache
+from recbole_macl.content.photo_files import SUFFIXES, photo_problem
 from recbole_macl.errors import UserError
 from recbole_macl.files import cache_folder
 from recbole_macl.progress import progress_bar
@@ -16,7 +18,6 @@ from recbole_macl.sources.own_tables import photo_root
 MAX_BYTES = 20_000_000
 MAX_SECONDS = 60
 _THREADS = 16
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
 
 
 def locate_photos(
@@ -42,23 +43,30 @@ def photos_by_id(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise UserError(f"--images={folder} is not a folder.")
     files = sorted(folder.absolute().rglob("*"), reverse=True)
-    return {path.stem: path for path in files if path.suffix.lower() in _SUFFIXES}
+    return {path.stem: path for path in files if path.suffix.lower() in SUFFIXES}
 
 
 def _download_all(addresses: list[str], allow_private: bool, show: bool) -> dict[str, Path | str]:
-    local = threading.local()
+    if not addresses:
+        return {}
+    # Kept apart, so that what one command was allowed to fetch does not reach another through the cache.
+    kind = "private-photos" if allow_private else "photos"
+    cached, writable, local = cache_folder().absolute() / kind, writable_cache(kind), threading.local()
 
     def fetch(address: str) -> Path | str:
         name = hashlib.sha256(address.encode()).hexdigest()
-        # Kept apart, so that what one command was allowed to fetch does not reach another through the cache.
-        path = cache_folder().absolute() / ("private-photos" if allow_private else "photos") / name[:2] / name
-        if not path.exists():
-            if not hasattr(local, "session"):
-                local.session = new_session(allow_private)
-            try:
-                download(local.session, address, path, MAX_BYTES, MAX_SECONDS)
-            except DownloadError as error:
-                return f"download failed ({error})"
+        for folder in (cached, writable):
+            if photo_problem(path := folder / name[:2] / name) != "broken photo":
+                return path
+        if not hasattr(local, "session"):
+            local.session = new_session(allow_private)
+        try:
+            download(local.session, address, path, MAX_BYTES, MAX_SECONDS)
+        except DownloadError as error:
+            return f"download failed ({error})"
+        if photo_problem(path) == "broken photo":  # Such as a page that asks to log in. The next command tries again.
+            path.unlink(missing_ok=True)
+            return "download failed (not a photo)"
         return path
 
     results = {}

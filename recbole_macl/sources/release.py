@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from recbole_macl.content.cache import writable_cache
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.limits import check_size
 from recbole_macl.errors import UserError
@@ -30,19 +31,25 @@ def git_blob_id(path: Path) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
+def _is_intact(path: Path, blob_id: str) -> bool:
+    return path.is_file() and git_blob_id(path) == blob_id
+
+
 def fetch_release(release: dict[str, Any], show: bool) -> Path:
     """Download and verify every file of a named data set. The folder is returned only when it is complete."""
     folder = cache_folder() / "release" / release["folder"]
+    if not all(_is_intact(folder / name, blob_id) for name, blob_id in release["files"].items()):
+        folder = writable_cache(f"release/{release['folder']}")
     with new_session(allow_private=True) as session:  # The address is ours, not from a user's table.
         for name, blob_id in release["files"].items():
             path, url = folder / name, f"{release['url']}/{release['folder']}/{name}"
-            if path.is_file() and git_blob_id(path) == blob_id:
+            if _is_intact(path, blob_id):
                 continue
             note(f"Downloading {url}", show)
             try:
                 with progress_bar(name, None, show) as advance:
                     download(session, url, path, max_bytes=100_000_000, max_seconds=600, advance=advance)
-                if git_blob_id(path) != blob_id:
+                if not _is_intact(path, blob_id):
                     path.unlink()
                     raise DownloadError("its checksum is wrong")
             except DownloadError as error:

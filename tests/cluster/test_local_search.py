@@ -47,17 +47,24 @@ def test_the_command_stays_on_loopback_and_leaves_nothing(shop, guard):
                 addresses.update(connection.laddr.ip for connection in listening)
                 time.sleep(0.2)
             process.kill()
-        psutil.wait_procs(family, timeout=1)
         return process.returncode
+
+    def survivors():
+        """Left to themselves, Ray's agents would take a minute to give up after a kill."""
+        for _ in range(50):
+            with suppress(psutil.NoSuchProcess):
+                alive = [p.cmdline() for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+                if not alive:
+                    break
+            time.sleep(0.1)
+        return alive
 
     def ended():
         trials = json.loads(Path("out/trials.json").read_text())["trials"] if Path("out/trials.json").exists() else []
         return [trial for trial in trials if trial["status"] != "running"]
 
     watch(flags(**shop, model="SASRec", epochs=2, trials=4, parallel=1, output="out"), ended)
-    while family:  # After a kill, Ray's agents take a minute to give up.
-        with suppress(psutil.NoSuchProcess):
-            family.pop().kill()
+    assert survivors() == []
     before = ended()
     assert 1 <= len(before) < 4
     assert watch(["--resume=out"], lambda: False) == 0
@@ -65,7 +72,7 @@ def test_the_command_stays_on_loopback_and_leaves_nothing(shop, guard):
     log = guard.read_text()
     assert "refused" not in log and "default_worker.py" in log and "dashboard.py" not in log
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    assert [p.cmdline() for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
+    assert survivors() == []
 
 
 class TestOnOneRay:

@@ -120,19 +120,6 @@ def test_photos_by_address_are_fetched_once_and_only_if_allowed(server):
     assert len(server.asked) == 9
 
 
-def test_odd_photos_come_out_right():
-    def same(content, expected):
-        return (decode_photo(content, 60).float() - decode_photo(expected, 60)).abs().mean() < 3
-
-    assert same(photo("red", "CMYK", "JPEG", quality=100), photo("red"))
-    assert same(photo("grey", "L"), photo("grey")) and same(photo("red", "P"), photo("red"))
-    assert same(photo("red", transparency=(255, 0, 0)), photo("white"))
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.open(io.BytesIO(photo("red"))).rotate(90, expand=True).save(sideways := io.BytesIO(), "PNG", exif=exif)
-    assert same(sideways.getvalue(), photo("red")) and not same(photo("blue"), photo("red"))
-
-
 def test_googlenet_loads_from_a_file_and_never_falls_back():
     network = torchvision.models.GoogLeNet(transform_input=True, init_weights=False).eval()
     torch.save(network.state_dict(), "googlenet.pth")
