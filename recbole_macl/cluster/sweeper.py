@@ -7,14 +7,23 @@ with Ray's private temporary folder as its argument, and acts when the command w
 import shutil
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+
+
+def belongs_to(process: psutil.Process, folder: str) -> bool:
+    """An agent starts with the folder among its arguments. Then it renames itself, and keeps its log there."""
+    arguments = process.cmdline()
+    if arguments and arguments[0].startswith("ray::"):
+        return any(Path(file.path).is_relative_to(Path(folder).resolve()) for file in process.open_files())
+    return f"--temp-dir={folder}" in arguments
 
 
 def sweep(folder: str) -> None:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if f"--temp-dir={folder}" in process.cmdline():
+            if belongs_to(process, folder):
                 process.kill()
     shutil.rmtree(folder, ignore_errors=True)
 
