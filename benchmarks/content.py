@@ -18,10 +18,11 @@ from recbole_macl.content.augmentations import techniques_named
 from recbole_macl.content.cache import VectorCache
 from recbole_macl.content.encoders import Encoder, ImageEncoder, TextEncoder
 from recbole_macl.content.encoding import Encoding
+from recbole_macl.content.languages import ENGLISH
 from recbole_macl.content.masked_edits import MaskedEditor
 from recbole_macl.settings.convert import ConvertSettings
 
-DEFAULTS = ConvertSettings.defaults()
+DEFAULTS = ConvertSettings.defaults() | ENGLISH
 
 
 def ours(encoder: Encoder, sources: list[str]) -> float:

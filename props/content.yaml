@@ -1,7 +1,7 @@
 modalities: [image, text]
-text_encoder: sentence-transformers/all-MiniLM-L6-v2
+text_encoder: auto
 image_encoder: microsoft/resnet-18
-mask_model: distilbert/distilbert-base-uncased
+mask_model: auto
 augmentations: [all]
 plugins: []
 content_size: 100

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torchvision.transforms import v2
 
+from recbole_macl.content.languages import join_words, split_words
 from recbole_macl.content.photos import as_square
 from recbole_macl.data.atomic_format import MODALITIES
 from recbole_macl.errors import UserError, did_you_mean
@@ -54,8 +55,7 @@ def _max_pool(photo: torch.Tensor) -> torch.Tensor:
 def _word_augmenter(action: str) -> Any:
     from nlpaug.augmenter.word import RandomWordAug  # Seconds to import.
 
-    # Split at spaces only: the default breaks `USB-C 3.1` apart.
-    return RandomWordAug(action=action, tokenizer=str.split, reverse_tokenizer=" ".join)
+    return RandomWordAug(action=action, tokenizer=split_words, reverse_tokenizer=join_words)
 
 
 def _by_nlpaug(augmenter: Any, text: str) -> str:
@@ -63,12 +63,18 @@ def _by_nlpaug(augmenter: Any, text: str) -> str:
     return str(result[0] if result and isinstance(result, list) else result or "").strip() or text
 
 
+def _letters(text: str) -> str:
+    return text.lower().replace(" ", "")
+
+
 def _swap(text: str) -> str:
     """Two swaps can undo each other, so try again while nothing has changed."""
     attempts = (_by_nlpaug(_word_augmenter("swap"), text) for _ in range(5))
-    return next((swapped for swapped in attempts if swapped.lower() != text.lower()), text)
+    return next((swapped for swapped in attempts if _letters(swapped) != _letters(text)), text)
 
 
+# Names that stand for several techniques: every one, those that the user has registered, and none.
+_GROUPS = "all", "registered", "none"
 _POOL = {
     technique.name: technique
     for technique in (
@@ -94,7 +100,7 @@ def register_augmentation(name: str, modality: str, augmenter: Any) -> None:
     """
     if modality not in MODALITIES:
         raise UserError(f"The modality of {name} must be image or text, not {modality}.")
-    if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in ("all", "none"):
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in _GROUPS:
         raise UserError(f"{name!r} cannot name a technique: use lower-case letters, digits and underscores.")
     if name in _POOL and _POOL[name].built_in:
         raise UserError(f"{name} is a built-in technique. Choose another name.")
@@ -115,6 +121,10 @@ def register_augmentation(name: str, modality: str, augmenter: Any) -> None:
 
 def techniques_named(names: Sequence[str]) -> list[Technique]:
     for name in names:
-        if name not in (*_POOL, "all", "none"):
+        if name not in (*_POOL, *_GROUPS):
             raise UserError(f"There is no technique {name}.{did_you_mean(name, _POOL)} There are: {', '.join(_POOL)}.")
-    return [technique for name, technique in _POOL.items() if name in names or "all" in names]
+    return [
+        technique
+        for name, technique in _POOL.items()
+        if name in names or "all" in names or ("registered" in names and not technique.built_in)
+    ]

@@ -33,8 +33,8 @@ class Projection:
 @dataclass
 class Embedder:
     projections: dict[str, Projection] = field(default_factory=dict)
-    # Modality -> name and weights' hash. A modality made of ready-made vectors has none.
-    encoders: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Modality -> name, revision and weights' hash. A modality made of ready-made vectors has none.
+    encoders: dict[str, dict[str, Any]] = field(default_factory=dict)
     # How the catalogue was read, so that a file of new items is read alike.
     reading: dict[str, Any] = field(default_factory=dict)
 

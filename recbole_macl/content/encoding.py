@@ -3,23 +3,40 @@
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recbole_macl.content.augmentations import Technique
+from recbole_macl.content import MAX_CHARACTERS
+from recbole_macl.content.augmentations import Technique, techniques_named
 from recbole_macl.content.cache import VectorCache
-from recbole_macl.content.encoders import Encoder, Request, encode_chunk
+from recbole_macl.content.encoders import Encoder
+from recbole_macl.content.photo_files import read_photo
 from recbole_macl.content.photos import encode_photo
 from recbole_macl.progress import progress_bar
 from recbole_macl.randomness import derive_seed
 
 # Raise it when a built-in technique or the preparation of an input changes, so that cached vectors are not reused.
-_RECIPE = 1
+_RECIPE = 2
 
 # Calls a function on one shared value and each of many jobs, here or on a cluster, and yields the results in order.
 Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+# A source, and the name of the technique and the seed of each view wanted of it. The original's technique is "".
+Request = tuple[bytes, dict[str, int]]
+
+
+def encode_chunk(encoder: Encoder, requests: list[Request]) -> list[dict[str, np.ndarray]]:
+    """The vectors that each request asks for, or none if its source is broken. Each source is decoded once."""
+    decoded: list[Any] = [encoder.decode(source) for source, _ in requests]
+    results: list[dict[str, np.ndarray]] = [{} for _ in requests]
+    for name in dict.fromkeys(name for _, seeds in requests for name in seeds):
+        if rows := [row for row, (_, seeds) in enumerate(requests) if name in seeds and decoded[row] is not None]:
+            inputs = [decoded[row] for row in rows]
+            if name:
+                inputs = encoder.augment(techniques_named([name])[0], inputs, [requests[row][1][name] for row in rows])
+            for row, vector in zip(rows, encoder.embed(inputs), strict=True):
+                results[row][name] = vector
+    return results
 
 
 def run_here(function: Callable[[Any, Any], Any], shared: Any, jobs: Iterable[Any]) -> Iterator[Any]:
@@ -27,13 +44,10 @@ def run_here(function: Callable[[Any, Any], Any], shared: Any, jobs: Iterable[An
 
 
 def source_bytes(modality: str, source: str) -> bytes:
-    """A text with its white space made plain, or the content of a photo's file. Empty if there is none."""
+    """The start of a text, with plain white space, or the content of a photo's file. Empty if there is none."""
     if modality == "text":
-        return " ".join(source.split()).encode(errors="replace")
-    try:
-        return Path(source).read_bytes() if source else b""
-    except OSError:
-        return b""
+        return " ".join(source.split())[:MAX_CHARACTERS].encode(errors="replace")
+    return read_photo(source)
 
 
 def view_seed(seed: int, technique: str, digest: bytes) -> int:
@@ -47,7 +61,7 @@ class Encoding:
         self.encoder, self.techniques, self.seed, self.cache = encoder, techniques, seed, cache
         self.views = [encoder.modality, *(technique.view for technique in techniques)]
         self.keys: dict[str, dict[int, bytes]] = {view: {} for view in self.views}
-        self._identity = f"{_RECIPE} {encoder.weights_hash} {encoder.dtype}"
+        self._identity = f"{_RECIPE} {encoder.weights_hash} {encoder.dtype} {encoder.conventions}"
 
     def encode(self, sources: Sequence[str], spread: Spread = run_here, show: bool = False) -> None:
         """``sources`` are texts or the paths of photos, with ``""`` for an item that has none."""

@@ -8,27 +8,32 @@ import math
 import random
 from collections.abc import Sequence
 
+import regex
 import torch
 
-from recbole_macl.content.pretrained import MAX_TOKENS, Pretrained, batches_by_length, from_hub, load_network
+from recbole_macl.content.languages import join_words, scripts_of, split_words
+from recbole_macl.content.pretrained import MAX_TOKENS, Checkpoint, Pretrained, batches_by_length
 
 _SHARE, _MOST_WORDS, _CHOICES = 0.3, 10, 100
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")  # The vowels of Hindi and Thai are marks.
 
 
 class MaskedEditor(Pretrained):
     def __init__(self, name: str, use_gpu: bool, amp: bool) -> None:
-        super().__init__(name, load_network("AutoModelForMaskedLM", name), use_gpu, amp)
-        self.tokenizer = from_hub("AutoTokenizer", name)
+        checkpoint = Checkpoint.find(name)
+        super().__init__(checkpoint, checkpoint.network("AutoModelForMaskedLM"), use_gpu, amp)
+        self.tokenizer = checkpoint.load("AutoTokenizer")
         tokens = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         self.words = [self.tokenizer.convert_tokens_to_string([token or ""]).strip() for token in tokens]
         # Special tokens, word pieces and punctuation are never drawn.
-        self.banned = torch.tensor([not word.isalnum() for word in self.words])
+        self.banned = torch.tensor([not _WORD.fullmatch(word) for word in self.words])
+        self.scripts = [scripts_of(word) for word in self.words]
 
     @torch.inference_mode()
     def edit(self, texts: Sequence[str], seeds: Sequence[int], insert: bool) -> list[str]:
         mask = self.tokenizer.mask_token
         generators = [random.Random(seed) for seed in seeds]
-        words = [text.split() for text in texts]
+        words = [split_words(text) for text in texts]
         places = [_choose_places(text, generator) for text, generator in zip(words, generators, strict=True)]
         masked = [
             " ".join(_filled([word.replace(mask, "") for word in text], dict.fromkeys(chosen, mask), insert))
@@ -41,15 +46,16 @@ class MaskedEditor(Pretrained):
             chances, choices = self._likeliest(batch, is_mask)
             guesses = iter(zip(chances.tolist(), choices.tolist(), strict=True))
             for row, count in zip(rows, is_mask.sum(1).tolist(), strict=True):
-                new = {}
+                new, scripts = {}, scripts_of(texts[row])
                 for place in places[row][:count]:  # Truncation may have cut later masks off.
                     weights, candidates = next(guesses)
                     old = words[row][place].lower().strip(".,;:")
-                    weights = [
-                        w * (self.words[c].lower() != old) + 1e-12 for w, c in zip(weights, candidates, strict=True)
-                    ]
+                    # A multilingual model also offers words in scripts that the text does not use.
+                    fitting = (self.words[c].lower() != old and self.scripts[c] <= scripts for c in candidates)
+                    weights = [weight * fits + 1e-12 for weight, fits in zip(weights, fitting, strict=True)]
                     new[place] = self.words[generators[row].choices(candidates, weights)[0]]
-                edited[row] = " ".join(_filled(words[row], new, insert))
+                if insert or len(words[row]) > 1:  # With its only word replaced, it would be another item's text.
+                    edited[row] = join_words(_filled(words[row], new, insert))
         return edited
 
     def _likeliest(self, batch: torch.Tensor, is_mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from recbole_macl.content import MAX_CHARACTERS
 from recbole_macl.content.cache import VectorCache
 from recbole_macl.content.embedder import Embedder
-from recbole_macl.content.encoders import ImageEncoder, TextEncoder
+from recbole_macl.content.encoders import TextEncoder
 from recbole_macl.content.encoding import Encoding
+from recbole_macl.content.languages import MOST_UNKNOWN, MULTILINGUAL, unknown_share
+from recbole_macl.content.stored_encoders import load_encoder
 from recbole_macl.content.views import RawVectors, ReadyMade, project_views
 from recbole_macl.errors import UserError
+from recbole_macl.progress import note
 from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.catalogue import item_sources, read_catalogue
 from recbole_macl.sources.formats import FORMATS
@@ -63,8 +67,7 @@ def embed_new_items(
                     )
                 raw = ReadyMade([modality], matrix, index.get_indexer(ids))
             elif modality in embedder.encoders and any(items.sources.get(modality, [])):
-                raw = Encoding(_encoder(modality, embedder.encoders[modality]), [], 0, cache)
-                raw.encode(items.sources[modality], show=True)
+                raw = _encoded(modality, embedder.encoders[modality], items.sources[modality], cache)
             else:
                 continue
             views |= project_views(raw, len(ids), projection)
@@ -74,16 +77,19 @@ def embed_new_items(
             f"No new item has usable {' or '.join(modalities)}. Check --text_cols, --images or the vectors."
         )
     names = np.array(ids, dtype=object)
-    titles = np.array(items.titles, dtype=object)[usable].tolist()
+    titles = [title[:MAX_CHARACTERS] for title, kept in zip(items.titles, usable, strict=True) if kept]
     return NewItems(
         names[usable].tolist(), titles, {name: m[usable] for name, m in views.items()}, names[~usable].tolist()
     )
 
 
-def _encoder(modality: str, stored: dict[str, Any]) -> TextEncoder | ImageEncoder:
-    encoder = (TextEncoder if modality == "text" else ImageEncoder)(stored["name"], use_gpu=True, amp=True)
-    if encoder.weights_hash != stored["weights"]:
-        raise UserError(
-            f"{stored['name']} has other weights than when the data set was converted, so it cannot be used."
+def _encoded(modality: str, record: dict[str, Any], sources: list[str], cache: VectorCache) -> Encoding:
+    encoder = load_encoder(modality, record)
+    if isinstance(encoder, TextEncoder) and unknown_share(sources, encoder.tokenizer) > MOST_UNKNOWN:
+        note(
+            f"{encoder.name} does not know the language of the new items. "
+            f"To match them by meaning, convert with --text_encoder={MULTILINGUAL['text_encoder']} and train again."
         )
-    return encoder
+    encoding = Encoding(encoder, [], 0, cache)
+    encoding.encode(sources, show=True)
+    return encoding

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from recbole_macl.content import MAX_CHARACTERS
 from recbole_macl.content.embedder import Embedder
+from recbole_macl.content.photo_files import photo_problem
 from recbole_macl.content.views import RawVectors, ReadyMade, fit_projection, project_views
 from recbole_macl.data.atomic_format import MODALITIES
 from recbole_macl.data.dataset import Catalogue, Dataset
@@ -23,6 +25,7 @@ from recbole_macl.sources.tables import database
 from recbole_macl.sources.vectors import read_vectors
 
 if TYPE_CHECKING:
+    from recbole_macl.content.encoders import TextEncoder
     from recbole_macl.content.encoding import Encoding
 
 
@@ -55,24 +58,33 @@ def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, b
                 raise _no_content(modality, problems, ids)
             embedder.projections[modality] = projection
             views |= project_views(raw, len(ids), projection)
-            present = int(views[modality].any(1).sum())
-            problems["broken photo" if modality in encodings else "no vector"] += len(ids) - present - problems.total()
-            content[modality] = {"items": present, "lacking": dict(+problems)}
-        for modality, encoding in encodings.items():
-            name = encoding.encoder.name
-            name = str(Path(name).absolute()) if Path(name).exists() else name
-            embedder.encoders[modality] = {"name": name, "weights": encoding.encoder.weights_hash}
+            present = np.asarray(views[modality].any(1))
+            if modality == "image" and modality in encodings:
+                problems += _unusable_photos(to_encode[modality], present)
+            problems["no vector"] += int((~present).sum()) - problems.total()
+            content[modality] = {"items": int(present.sum()), "lacking": dict(+problems)}
+        embedder.encoders = {modality: encoding.encoder.record for modality, encoding in encodings.items()}
         if settings.preview and encodings:
             from recbole_macl.content.preview import draw_preview
 
             preview = draw_preview([(encoding, to_encode[modality]) for modality, encoding in encodings.items()])
+    titles = [title[:MAX_CHARACTERS] for title in items.titles]
     return replace(
         dataset,
-        catalogue=Catalogue(ids, items.titles, items.sources.get("image", dataset.catalogue.images)),
+        catalogue=Catalogue(ids, titles, items.sources.get("image", dataset.catalogue.images)),
         views=views,
         embedder=embedder.to_bytes() if views else None,
         manifest=dataset.manifest | {"content": content, "encoders": embedder.encoders},
     ), preview
+
+
+def _unusable_photos(paths: list[str], present: np.ndarray) -> Counter[str]:
+    """Count by reason the photos that were found but gave no vector, and name the first few."""
+    skipped = [path for path, has_vector in zip(paths, present, strict=True) if path and not has_vector]
+    reasons = [photo_problem(Path(path)) or "broken photo" for path in skipped]
+    for path, reason in zip(skipped[:5], reasons, strict=False):
+        note(f"Skipped {path}: {reason}")
+    return Counter(reasons)
 
 
 def _no_content(modality: str, problems: Counter[str], ids: list[str]) -> UserError:
@@ -87,9 +99,8 @@ def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: Exi
     # Imported here because torch takes seconds, and a log with no content needs none of it.
     from recbole_macl.content.augmentations import techniques_named
     from recbole_macl.content.cache import VectorCache
-    from recbole_macl.content.encoders import ImageEncoder, TextEncoder
+    from recbole_macl.content.encoders import ImageEncoder
     from recbole_macl.content.encoding import Encoding, Spread, run_here
-    from recbole_macl.content.masked_edits import MaskedEditor
 
     for plugin in settings.plugins:
         try:
@@ -97,15 +108,12 @@ def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: Exi
         except (ImportError, FileNotFoundError) as error:
             raise UserError(f"Cannot import the plugin {plugin}: {error}") from error
     techniques = techniques_named(settings.augmentations)
-    how = settings.use_gpu, settings.enable_amp
     encoders: dict[str, Any] = {}  # All are loaded before any work, so that a wrong name fails at once.
     if "image" in sources:
-        encoders["image"] = ImageEncoder(settings.image_encoder, *how)
+        encoders["image"] = ImageEncoder(settings.image_encoder, settings.use_gpu, settings.enable_amp)
     if "text" in sources:
         masks = any(technique.change is None for technique in techniques)
-        encoders["text"] = TextEncoder(
-            settings.text_encoder, *how, MaskedEditor(settings.mask_model, *how) if masks else None
-        )
+        encoders["text"] = _text_encoder(sources["text"], settings, masks)
     spread: Spread = run_here
     if settings.ray_address:
         from recbole_macl.cluster.connection import connected
@@ -121,3 +129,21 @@ def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: Exi
         encodings[modality] = Encoding(encoder, own, settings.seed, cache)
         encodings[modality].encode(sources[modality], spread, settings.show_progress)
     return encodings
+
+
+def _text_encoder(texts: list[str], settings: ConvertSettings, masks: bool) -> "TextEncoder":
+    """The encoder that the settings name or that suits the texts, with a masked language model if ``masks``."""
+    from recbole_macl.content.encoders import TextEncoder
+    from recbole_macl.content.languages import MOST_UNKNOWN, MULTILINGUAL, models_for, unknown_share
+    from recbole_macl.content.masked_edits import MaskedEditor
+
+    given = settings.model_dump(include=set(MULTILINGUAL))
+    names = models_for(texts) | {key: name for key, name in given.items() if name != "auto"}
+    how = settings.use_gpu, settings.enable_amp
+    editor = MaskedEditor(names["mask_model"], *how) if masks else None
+    encoder = TextEncoder(names["text_encoder"], *how, editor)
+    for key, model in (("text_encoder", encoder), ("mask_model", editor)):
+        is_chosen = given[key] not in ("auto", MULTILINGUAL[key])
+        if model and is_chosen and (share := unknown_share(texts, model.tokenizer)) > MOST_UNKNOWN:
+            raise UserError(f"{model.name} cannot read {share:.0%} of the text. Give --{key}={MULTILINGUAL[key]}.")
+    return encoder

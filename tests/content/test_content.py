@@ -15,9 +15,9 @@ from planted import read
 from recbole_macl import Recommender, UserError, convert, register_augmentation, train
 from recbole_macl.content import augmentations
 from recbole_macl.content.encoders import ImageEncoder, TextEncoder
+from recbole_macl.content.languages import ENGLISH
 from recbole_macl.content.masked_edits import MaskedEditor
 from recbole_macl.content.photos import decode_photo
-from recbole_macl.settings.convert import ConvertSettings
 
 COLOURS = "red green blue yellow black pink orange purple".split()
 LOG = pd.DataFrame([(n, COLOURS[(n + step) % 8]) for n in range(40) for step in range(2)], columns=["session", "item"])
@@ -56,7 +56,7 @@ def test_from_photos_and_text_to_recommending_a_new_item(photos, embedded, monke
     Path("photos/black.png").unlink()
     Path("photos/pink.png").write_bytes(photo("pink")[:60])
     items = ITEMS.assign(title=[*ITEMS["title"][:-1], " "])
-    given = SHOP | {"events": LOG, "images": photos, "preview": True}
+    given = SHOP | {"events": LOG, "images": photos, "preview": True, "augmentations": "all"}
     content = convert(**given, items=items).manifest["content"]
     assert content["image"] == {"items": 6, "lacking": {"no photo": 1, "broken photo": 1}}
     assert content["text"] == {"items": 7, "lacking": {"no text": 1}}
@@ -82,8 +82,7 @@ def test_from_photos_and_text_to_recommending_a_new_item(photos, embedded, monke
 
 
 def test_a_view_depends_only_on_the_seed_the_technique_and_the_item():
-    defaults = ConvertSettings.defaults()
-    text = TextEncoder(defaults["text_encoder"], False, False, MaskedEditor(defaults["mask_model"], False, False))
+    text = TextEncoder(ENGLISH["text_encoder"], False, False, MaskedEditor(ENGLISH["mask_model"], False, False))
     sources = {"text": list(ITEMS["title"][:3]), "image": [decode_photo(photo(colour), 32) for colour in COLOURS[:3]]}
     extra_words = {"swap": 0, "deletion": -3, "substitution": 0, "insertion": 3}
     for technique in augmentations.techniques_named(["all"]):
