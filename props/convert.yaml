@@ -1,9 +1,4 @@
 format: table
-session_col: null
-user_col: null
-time_col: null
-time_format: null
-session_gap: null
 min_item_count: 5
 sample: 1.0
 split: [7, 2, 1]

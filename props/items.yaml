@@ -1,6 +1,8 @@
 items: null
 images: null
 item_col: null
+items_id_col: null
+items_columns: null
 text_cols: null
 image_col: null
 text_vectors: null

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,42 @@ from recbole_macl.errors import UserError
 def cache_folder() -> Path:
     """Where downloads and encoded vectors are kept."""
     return Path(os.environ.get("RECBOLE_MACL_CACHE") or user_cache_path("recbole-macl"))
+
+
+def can_write(folder: Path) -> bool:
+    """Make the folder if it is not there, and say whether files can be made in it."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder.is_dir() and os.access(folder, os.W_OK)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private folder for the length of the block. Those that killed commands left behind are removed."""
+    root = cache_folder().absolute() / "scratch"
+    if not can_write(root):
+        with tempfile.TemporaryDirectory() as name:
+            yield Path(name)
+        return
+    # A folder is made only while its lock is held, so one whose lock is free has no owner.
+    for left in root.glob("*/"):
+        with suppress(Timeout, OSError), _owning(left):
+            pass
+    with _owning(root / uuid.uuid4().hex) as folder:
+        folder.mkdir(mode=0o700)
+        yield folder
+
+
+@contextmanager
+def _owning(folder: Path) -> Iterator[Path]:
+    """Hold the folder's lock, and remove both afterwards."""
+    lock = folder.with_suffix(".lock")
+    with FileLock(lock, timeout=0):
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -73,6 +110,7 @@ def sha256(path: Path) -> str:
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
     """Keep other commands from replacing ``folder``, and undo a replacement that was killed half way."""
+    folder = folder.resolve()
     if not os.access(folder.parent, os.W_OK):  # Nobody replaces a folder on a read-only disk.
         yield
         return
@@ -103,6 +141,7 @@ def occupying(folder: Path) -> Iterator[None]:
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, which becomes ``folder`` only if the block succeeds."""
+    folder = folder.resolve()  # A link stays a link, and what it points to is replaced.
     folder.parent.mkdir(parents=True, exist_ok=True)
     draft, old = _beside(folder, "draft"), _beside(folder, "old")
     with holding(folder):

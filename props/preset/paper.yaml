@@ -5,6 +5,7 @@ train_batch_size: 100
 learner: adam
 learning_rate: 0.001
 weight_decay: 0.0
+repeats: keep
 prefixes: false
 encoder: sasrec
 item_negatives: 100

@@ -3,10 +3,12 @@
 import re
 from urllib.parse import unquote
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "valid", "test")
 MODALITIES = ("image", "text")
 MANIFEST = "manifest.json"
+# Optional columns of an .inter file, with an entry for each item of the history and one for the target.
+TIMES, TYPES, NO_TYPE = "time_list", "event_type_list", "NULL"
 PREVIEW = "preview.png"
 # The encoders' names and the PCA of each modality. A run keeps a copy, to embed new items.
 EMBEDDER = "embedder.safetensors"

@@ -4,18 +4,30 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from recbole_macl.data.atomic_format import EMBEDDER, FORMAT_VERSION, MANIFEST, MODALITIES, SPLITS, decode, modality_of
+from recbole_macl.data.atomic_format import (
+    EMBEDDER,
+    FORMAT_VERSION,
+    MANIFEST,
+    MODALITIES,
+    SPLITS,
+    TIMES,
+    TYPES,
+    decode,
+    encode_id,
+    modality_of,
+)
 from recbole_macl.data.dataset import Catalogue, Dataset
 from recbole_macl.data.limits import check_size
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
-from recbole_macl.files import cache_folder, holding, read_json, replacing_folder, sha256, write_json
+from recbole_macl.files import cache_folder, can_write, holding, read_json, replacing_folder, sha256, write_json
 
 Columns = dict[str, pa.Array]
 
@@ -35,7 +47,14 @@ def read_dataset(folder: Path) -> Dataset:
         ids = items["item_id"]
         if len(pc.unique(ids)) < len(ids):
             raise UserError(f"{item_path} lists an item twice.")
-        train, valid, test = (_sessions(path, columns, ids) for path, columns in zip(paths, splits, strict=True))
+        if "splits" in manifest:
+            for split, path, columns in zip(SPLITS, paths, splits, strict=True):
+                _check_whole(path, len(columns["item_id"]), manifest["splits"][split])
+            if item_path.exists():
+                _check_whole(item_path, len(ids), manifest.get("items", 0))
+        train, valid, test = (
+            _sessions(path, columns, ids, manifest) for path, columns in zip(paths, splits, strict=True)
+        )
         check_size(folder.name, len(ids), len(train.items) + len(valid.items) + len(test.items))
         catalogue = Catalogue(*(_decoded(items.get(name), len(ids)) for name in ("item_id", "title", "image_path")))
         hashes = [sha256(path) for path in (*paths, item_path) if path.exists()]
@@ -73,6 +92,16 @@ def _read_whole(path: Path, *needed: str) -> Columns:
     return {name: pa.concat_arrays([batch[name] for batch in batches]) for name in batches[0]}
 
 
+def _check_whole(path: Path, rows: int, written: int) -> None:
+    with path.open("rb") as file:
+        file.seek(-1, 2)
+        if rows < written or (rows == written and file.read() != b"\n"):
+            raise UserError(
+                f"{path} is cut off: it ends in row {rows:,}, and convert wrote {written:,} whole rows. Copy or "
+                f"convert the data set again. If you removed rows on purpose, remove `splits` from its {MANIFEST}."
+            )
+
+
 def _words(cells: pa.Array) -> pa.ListArray:
     return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(cells))
 
@@ -87,7 +116,7 @@ def _items_in(splits: list[Columns]) -> pa.Array:
     return ids.filter(pc.not_equal(ids, ""))
 
 
-def _sessions(path: Path, columns: Columns, ids: pa.Array) -> Sessions:
+def _sessions(path: Path, columns: Columns, ids: pa.Array, manifest: dict[str, Any]) -> Sessions:
     words = _words(pc.binary_join_element_wise(columns["item_id_list"], columns["item_id"], " "))
     lengths = pc.list_value_length(words).to_numpy()
     if (lacking := (lengths < 2) | (pc.binary_length(columns["item_id"]).to_numpy() == 0)).any():
@@ -95,7 +124,26 @@ def _sessions(path: Path, columns: Columns, ids: pa.Array) -> Sessions:
     rows = pc.index_in(words.flatten(), ids)
     if rows.null_count:
         raise UserError(f"{path} has the item {words.flatten().filter(rows.is_null())[0]}, which the .item file lacks.")
-    return Sessions.from_lengths(_decoded(columns["session_id"], len(lengths)), rows.to_numpy() + 1, lengths)
+    times = types = None
+    if manifest.get("format_version", 1) >= 2:  # Files made by hand may mean something else by these columns.
+        if TIMES in columns:
+            try:
+                times = _entries(path, columns, TIMES, lengths).cast(pa.int64()).to_numpy()
+            except pa.ArrowInvalid as error:
+                raise UserError(f"{path}: {TIMES} must hold whole microseconds. {error}") from error
+        if TYPES in columns:
+            names = pa.array(map(encode_id, manifest.get("event_types", [])), pa.string())
+            places = pc.index_in(_entries(path, columns, TYPES, lengths), names).fill_null(-1)
+            types = (places.to_numpy() + 1).astype(np.uint8)
+    session_ids = _decoded(columns["session_id"], len(lengths))
+    return Sessions.from_lengths(session_ids, rows.to_numpy() + 1, lengths, times, types)
+
+
+def _entries(path: Path, columns: Columns, name: str, lengths: np.ndarray) -> pa.Array:
+    words = _words(columns[name])
+    if (odd := pc.list_value_length(words).to_numpy() != lengths).any():
+        raise UserError(f"{path}, data row {odd.argmax() + 1}: {name} needs an entry for each item and the target.")
+    return words.flatten()
 
 
 def _cached_views(path: Path, ids: pa.Array) -> tuple[dict[str, np.ndarray], str]:
@@ -106,7 +154,8 @@ def _cached_views(path: Path, ids: pa.Array) -> tuple[dict[str, np.ndarray], str
     catalogue_hash = hashlib.sha256("\n".join(ids.to_pylist()).encode()).hexdigest()
     stamp = [facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, catalogue_hash]
     copy = cache_folder() / "views" / hashlib.sha256(bytes(path.resolve())).hexdigest()[:24]
-    copy.parent.mkdir(parents=True, exist_ok=True)
+    if not can_write(copy.parent):
+        return _parse_views(path, ids), sha256(path)
     with holding(copy):
         if not (copy / "index.json").exists() or read_json(copy / "index.json")["stamp"] != stamp:
             with replacing_folder(copy) as draft:

@@ -7,7 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recbole_macl.data.atomic_format import EMBEDDER, FORMAT_VERSION, MANIFEST, PREVIEW, SPLITS, encode_id, encode_text
+from recbole_macl.data.atomic_format import (
+    EMBEDDER,
+    FORMAT_VERSION,
+    MANIFEST,
+    NO_TYPE,
+    PREVIEW,
+    SPLITS,
+    TIMES,
+    TYPES,
+    encode_id,
+    encode_text,
+)
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
@@ -37,10 +48,14 @@ def write_dataset(folder: Path, dataset: Dataset, preview: bytes | None = None) 
     catalogue, name = dataset.catalogue, folder.name
     encoded = [encode_id(item) for item in catalogue.ids]
     ids = pa.array(encoded, pa.string())
+    types = pa.array([NO_TYPE, *map(encode_id, dataset.event_types)], pa.string())
     with replacing_folder(folder) as draft:
         for split in SPLITS:
+            sessions = getattr(dataset, split)
             header = ["session_id:token", "item_id_list:token_seq", "item_id:token"]
-            _write(draft / f"{name}.{split}.inter", header, _session_rows(getattr(dataset, split), ids))
+            header += [f"{TIMES}:float_seq"] * (sessions.times is not None)
+            header += [f"{TYPES}:token_seq"] * (sessions.types is not None)
+            _write(draft / f"{name}.{split}.inter", header, _session_rows(sessions, ids, types))
         rows = zip(encoded, map(encode_text, catalogue.titles), map(encode_text, catalogue.images), strict=True)
         _write(draft / f"{name}.item", ["item_id:token", "title:token", "image_path:token"], map("\t".join, rows))
         if dataset.views:
@@ -60,13 +75,16 @@ def _write(path: Path, header: list[str], rows: Iterable[str]) -> None:
         file.writelines(row + "\n" for row in rows)
 
 
-def _session_rows(sessions: Sessions, ids: pa.Array) -> Iterator[str]:
+def _session_rows(sessions: Sessions, ids: pa.Array, types: pa.Array) -> Iterator[str]:
     for start in range(0, len(sessions), _SESSIONS_AT_ONCE):
         part = sessions.take(np.arange(start, min(start + _SESSIONS_AT_ONCE, len(sessions))))
         history_items = np.delete(part.items, part.offsets[1:] - 1)
         histories = pa.ListArray.from_arrays(part.offsets - np.arange(len(part) + 1), ids.take(history_items - 1))
         names = pa.array([encode_id(name) for name in part.ids], pa.string())
-        cells = names, pc.binary_join(histories, " "), ids.take(part.targets - 1)
+        cells = [names, pc.binary_join(histories, " "), ids.take(part.targets - 1)]
+        entries = [] if part.times is None else [pa.array(part.times).cast(pa.string())]
+        entries += [] if part.types is None else [types.take(part.types)]
+        cells += [pc.binary_join(pa.ListArray.from_arrays(part.offsets, column), " ") for column in entries]
         yield from pc.binary_join_element_wise(*cells, "\t").to_pylist()
 
 

@@ -1,76 +1,81 @@
-"""Cut events into sessions, filter them and split them."""
+"""Filter a log's sessions and split them."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import UTC
 
 import numpy as np
 
 from recbole_macl.data.dataset import Catalogue, Dataset
 from recbole_macl.data.limits import check_size
+from recbole_macl.data.log_sessions import LogSessions
+from recbole_macl.data.repeats import collapsed
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
-from recbole_macl.settings.convert import ConvertSettings, gap_seconds
-
-_DAY = 86_400_000_000
+from recbole_macl.settings.convert import ConvertSettings
 
 
-@dataclass(frozen=True)
-class Events:
-    """Numbered events, sorted by ``who``, then by time, then by their row in the file."""
-
-    who: np.ndarray
-    item: np.ndarray
-    time: np.ndarray  # microseconds
-    row: np.ndarray
-    who_names: np.ndarray
-    item_names: np.ndarray
-    gap: str | None
-    incomplete_rows: int
-
-
-def make_dataset(events: Events, settings: ConvertSettings, leave_one_out: bool) -> Dataset:
+def make_dataset(log: LogSessions, settings: ConvertSettings, leave_one_out: bool) -> Dataset:
     """Drop rare items, then short sessions, in one pass each, and split what is left."""
-    session = _session_numbers(events)
-    total = int(session[-1]) + 1
-    sampled = (np.random.default_rng(settings.seed).random(total) < settings.sample)[session]
-    counts = np.bincount(events.item[sampled], minlength=len(events.item_names))
-    frequent = sampled & (counts >= settings.min_item_count)[events.item]
     shortest = 4 if leave_one_out else 2  # Leave-one-out spends two items on validation and test.
-    kept = frequent & (np.bincount(session[frequent], minlength=total) >= shortest)[session]
-    if not kept.any():
+    # The sessions go by their numbers for now, and carry times even where those only give an order.
+    everything = replace(log.sessions, ids=np.arange(len(log.sessions)), times=log.moments)
+    sampled = (np.random.default_rng(settings.seed).random(len(everything)) < settings.sample)[everything.owners]
+    counts = np.bincount(everything.items[sampled], minlength=len(log.item_ids) + 1)
+    frequent = sampled & (counts >= settings.min_item_count)[everything.items]
+    sessions = everything.only(frequent)
+    if log.recipe["repeats"] == "collapse":  # A rare item may have stood between two of a kind.
+        sessions = collapsed(sessions, log.event_types)
+    distinct = len(sessions.items)
+    long_enough = np.flatnonzero(sessions.lengths >= shortest)
+    if not len(long_enough):
+        causes = "".join(f" Dropped {count:,} {reason}." for reason, count in log.dropped.items())
         raise UserError(
-            f"No session is left: of {len(session):,} events, {frequent.sum():,} are of items seen at least "
-            f"{settings.min_item_count} times, and no session has {shortest} of those. "
+            f"No session is left: of {len(frequent):,} events, {frequent.sum():,} are of items seen at least "
+            f"{settings.min_item_count} times, and no session has {shortest} of those.{causes} "
             "Lower --min_item_count, or check the session column and --session_gap."
         )
-    used, items = np.unique(events.item[kept], return_inverse=True)
-    check_size(settings.dataset, len(used), len(items))
-    lengths = np.unique(session[kept], return_counts=True)[1]
-    last = np.flatnonzero(kept)[np.cumsum(lengths) - 1]
+    assert sessions.times is not None
     # Ordered by their end, so that no training event is later than a validation or test target.
-    order = np.lexsort((events.row[kept][np.cumsum(lengths) - lengths], events.time[last]))
-    ids = events.who_names[events.who[last]]
-    sessions = Sessions.from_lengths(ids, items + 1, lengths).take(order)
-    if events.gap:
-        sessions = Sessions(
-            np.arange(1, len(sessions) + 1).astype(str).astype(object), sessions.items, sessions.offsets
-        )
+    ends = sessions.times[sessions.offsets[1:][long_enough] - 1]
+    order = np.lexsort((_of_first(log.places, everything, frequent, long_enough), ends))
+    sessions = sessions.take(long_enough[order])
+    used = np.bincount(sessions.items) > 0
+    check_size(settings.dataset, int(used.sum()), len(sessions.items))
+    cut = log.recipe["session_gap"] != "none"
+    sessions = replace(
+        sessions,
+        ids=np.arange(1, len(sessions) + 1).astype(str).astype(object)
+        if cut
+        else log.sessions.ids[sessions.ids.astype(np.int64)],
+        items=np.cumsum(used)[sessions.items],
+        times=None if log.sessions.times is None else sessions.times,
+    )
     if leave_one_out:
         train, valid, test = _shortened(sessions, 2), _shortened(sessions, 1), sessions
     else:
-        train, valid, test = _split_by_time(sessions, events.time[last][order], settings)
-    dropped = {
-        "rows without an id or a time": events.incomplete_rows,
+        train, valid, test = _split_by_time(sessions, ends[order], settings)
+    dropped = log.dropped | {
         "events outside the sample": int((~sampled).sum()),
         f"events of items seen fewer than {settings.min_item_count} times": int((sampled & ~frequent).sum()),
-        f"events of sessions shorter than {shortest}": int((frequent & ~kept).sum()),
+        "repeats with only such items between them": int(frequent.sum()) - distinct,
+        f"events of sessions shorter than {shortest}": distinct - len(sessions.items),
     }
-    manifest = statistics(sessions, len(used)) | {
+    ids = log.item_ids[np.flatnonzero(used) - 1].tolist()
+    manifest = statistics(sessions, len(ids)) | {
         "dropped": {reason: count for reason, count in dropped.items() if count},
         "leave_one_out": leave_one_out,
+        "repeats": log.recipe["repeats"],
+        "event_types": log.event_types,
+        "recipe": log.recipe,
+        "log": log.facts,
     }
-    catalogue = Catalogue(events.item_names[used].tolist(), [""] * len(used), [""] * len(used))
+    catalogue = Catalogue(ids, [""] * len(ids), [""] * len(ids))
     return Dataset(catalogue, in_pieces(train, settings.max_session_length), valid, test, manifest=manifest)
+
+
+def _of_first(values: np.ndarray, sessions: Sessions, kept: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The value of the first kept event in each of these sessions."""
+    return values[kept][np.searchsorted(sessions.owners[kept], rows)]
 
 
 def statistics(sessions: Sessions, items: int) -> dict[str, object]:
@@ -78,21 +83,12 @@ def statistics(sessions: Sessions, items: int) -> dict[str, object]:
     return {"sessions": len(sessions), "items": items, "interactions": len(sessions.items)}
 
 
-def _session_numbers(events: Events) -> np.ndarray:
-    begins = np.diff(events.who) != 0
-    if events.gap == "day":
-        begins |= np.diff(events.time // _DAY) != 0
-    elif events.gap:
-        begins |= np.diff(events.time) > gap_seconds(events.gap) * 1e6
-    return np.concatenate([[0], np.cumsum(begins)])
-
-
 def _split_by_time(sessions: Sessions, ends: np.ndarray, settings: ConvertSettings) -> list[Sessions]:
     if settings.split_dates:
         moments = [date.replace(tzinfo=date.tzinfo or UTC).timestamp() * 1e6 for date in settings.split_dates]
         bounds = np.searchsorted(ends, moments)
     else:
-        bounds = (np.cumsum(settings.split)[:2] * len(sessions) / sum(settings.split) + 1e-6).astype(int)
+        bounds = (np.cumsum(settings.split)[:2] * len(sessions) / np.sum(settings.split) + 1e-6).astype(int)
     parts = np.split(np.arange(len(sessions)), bounds)
     for name, part in zip(("training", "validation", "test"), parts, strict=True):
         if not len(part):
@@ -103,8 +99,7 @@ def _split_by_time(sessions: Sessions, ends: np.ndarray, settings: ConvertSettin
 
 
 def _shortened(sessions: Sessions, by: int) -> Sessions:
-    kept = np.arange(len(sessions.items)) < sessions.offsets[1:][sessions.owners] - by
-    return Sessions.from_lengths(sessions.ids, sessions.items[kept], sessions.lengths - by)
+    return sessions.only(np.arange(len(sessions.items)) < sessions.offsets[1:][sessions.owners] - by)
 
 
 def in_pieces(sessions: Sessions, longest: int) -> Sessions:
@@ -115,4 +110,4 @@ def in_pieces(sessions: Sessions, longest: int) -> Sessions:
     ends = sessions.offsets[1:][owner] - (np.cumsum(pieces)[owner] - 1 - np.arange(len(owner))) * (longest - 1)
     lengths = np.minimum(ends - sessions.offsets[owner], longest)
     events = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
-    return Sessions.from_lengths(sessions.ids[owner], sessions.items[events], lengths)
+    return sessions.regrouped(sessions.ids[owner], events, lengths)

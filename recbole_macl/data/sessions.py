@@ -72,6 +72,10 @@ class Sessions:
         events = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
         return self.regrouped(self.ids[rows], events, lengths)
 
+    def only(self, kept: np.ndarray) -> Self:
+        """The same sessions, with just the events where this mask is set."""
+        return self.regrouped(self.ids, kept, np.bincount(self.owners[kept], minlength=len(self)))
+
     def regrouped(self, ids: np.ndarray, events: np.ndarray, lengths: np.ndarray) -> Self:
         """New sessions of these lengths, made of the events at these places, or where this mask is set."""
         times, types = (None if column is None else column[events] for column in (self.times, self.types))

@@ -9,25 +9,32 @@ from typing import Any
 import pandas as pd
 
 from recbole_macl.errors import UserError
-from recbole_macl.settings.convert import ConvertSettings, ItemSettings
+from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.events import Log
-from recbole_macl.sources.tables import Database, Table, existing, lines, open_table, reading
+from recbole_macl.sources.own_tables import MAX_TEXT_LENGTH
+from recbole_macl.sources.recipe import Request
+from recbole_macl.sources.sql import Database
+from recbole_macl.sources.table_log import table_log
+from recbole_macl.sources.tables import Table, open_table
+from recbole_macl.sources.unpacking import existing, lines, reading
 
 _ASIN_IN_LINE = re.compile(r"""["'](?:parent_)?asin["']\s*:\s*["']([^"']+)""")
 _MARKUP = re.compile(r"<(script|style)\b.*?</\1>|</?[a-z!][^>]*(?:>|$)", re.I | re.S)
 _TEXT_FIELDS = ("title", "brand", "store", "category", "categories", "description")
 
 
-def read_log(db: Database, settings: ConvertSettings) -> Log:
-    table = open_table(db, existing(settings.events), settings.encoding, may_lack_header=True)
+def read_log(db: Database, request: Request) -> Log:
+    settings = request.settings
+    table = open_table(db, request.source, settings.encoding, settings.separator, settings.columns or [])
     if not table.named_columns:
-        who, item, time = _ratings_columns(db, table)
-    else:
-        who = table.need(settings.user_col, ["reviewerID", "user_id"], "--user_col")
-        item = table.need(settings.item_col, ["parent_asin", "asin"], "--item_col")
-        time = table.need(settings.time_col, ["unixReviewTime", "timestamp", "sort_timestamp"], "--time_col")
-    query = f"SELECT {table.text(who)} AS who, {table.text(item)} AS item, {table.text(time)} AS moment"
-    return Log(f"{query} FROM {table.view}", table.label, timed=True, by_user=True)
+        roles = dict(zip(_ratings_columns(db, table), ("user_id", "asin", "timestamp"), strict=True))
+        request = request.with_settings({"columns": [roles.get(name, name) for name in table.types]})
+        table = open_table(db, request.source, settings.encoding, settings.separator, request.settings.columns)
+    who = table.need(settings.user_col, ["reviewerID", "user_id"], "--user_col")
+    item = table.need(settings.item_col, ["parent_asin", "asin"], "--item_col")
+    time = table.need(settings.time_col, ["unixReviewTime", "timestamp", "sort_timestamp"], "--time_col")
+    chosen = {"user_col": who, "item_col": item, "time_col": f"{time},none", "session_col": "none", "type_col": "none"}
+    return table_log(db, table, request.with_settings(chosen))
 
 
 def _ratings_columns(db: Database, table: Table) -> tuple[str, str, str]:
@@ -72,13 +79,17 @@ def clean(value: Any) -> str:
         return " ".join(dict.fromkeys(filter(None, map(clean, value))))
     if not isinstance(value, str) or "getTime" in value:
         return ""
-    return " ".join(html.unescape(_MARKUP.sub(" ", value)).split())
+    return " ".join(html.unescape(_MARKUP.sub(" ", value[:MAX_TEXT_LENGTH])).split())
 
 
 def _photo(record: dict[str, Any]) -> str:
     images = record.get("images") or {}
     main = images if isinstance(images, dict) else min(images, key=lambda image: image.get("variant") != "MAIN")
-    choices = [main.get("large"), main.get("hi_res"), *map(record.get, ("imageURLHighRes", "imageURL", "imUrl"))]
+    choices = [
+        main.get("large"),
+        main.get("hi_res"),
+        *map(record.get, ("imageURLHighRes", "imageURL", "image", "imUrl")),
+    ]
     for choice in choices:
         for address in choice if isinstance(choice, list) else [choice]:
             if address and "no-img" not in address:  # A placeholder that many items share.

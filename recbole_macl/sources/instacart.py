@@ -1,18 +1,23 @@
 """The Instacart files of 2017."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from recbole_macl.errors import UserError
-from recbole_macl.settings.convert import ConvertSettings
+from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.events import Log
-from recbole_macl.sources.tables import Database, open_table, reading
+from recbole_macl.sources.recipe import Request
+from recbole_macl.sources.sql import Database
+from recbole_macl.sources.tables import open_table
+from recbole_macl.sources.unpacking import reading
 
 
-def _select(db: Database, settings: ConvertSettings, pattern: str, *columns: str) -> str:
+def _select(db: Database, source: Any, settings: ItemSettings, pattern: str, *columns: str) -> str:
     """A subquery for these columns of every file that matches."""
-    folder = Path(settings.events).expanduser()
+    folder = Path(source).expanduser()
     paths = sorted([*folder.glob(f"{pattern}.csv"), *folder.glob(f"{pattern}.csv.gz")])
     if not paths:
         raise UserError(f"{folder} has no {pattern}.csv. --events must be the folder of the Instacart files.")
@@ -23,28 +28,30 @@ def _select(db: Database, settings: ConvertSettings, pattern: str, *columns: str
     return f"({' UNION ALL '.join(selects)})"
 
 
-def read_log(db: Database, settings: ConvertSettings) -> Log:
+def read_log(db: Database, request: Request) -> Log:
     """An order is a session. There are no dates, so orders are lined up by how far they are from their user's last.
 
     That keeps each user's orders in sequence. The order between users is an invention.
     """
-    if settings.session_gap or settings.split_dates:
+    if request.needs_clock:
         raise UserError("Instacart has no dates, so --session_gap and --split_dates do not apply.")
-    orders = _select(db, settings, "orders", "order_id", "user_id", "order_number")
-    products = _select(db, settings, "order_products*", "order_id", "product_id", "add_to_cart_order")
+    select = partial(_select, db, request.source, request.settings)
+    orders = select("orders", "order_id", "user_id", "order_number")
+    products = select("order_products*", "order_id", "product_id", "add_to_cart_order")
     query = f"""
         SELECT order_id AS who, product_id AS item, moment FROM {products} LEFT JOIN (
             SELECT order_id, (order_number::INT - max(order_number::INT) OVER (PARTITION BY user_id))::VARCHAR AS moment
             FROM {orders}
         ) USING (order_id) ORDER BY order_id::BIGINT, add_to_cart_order::INT"""
-    return Log(query, str(settings.events), timed=True)
+    return Log(query, str(request.source))
 
 
-def read_items(db: Database, settings: ConvertSettings, wanted: set[str] | None) -> pd.DataFrame:
-    products = _select(db, settings, "products", "product_id", "product_name", "aisle_id", "department_id")
-    aisles = _select(db, settings, "aisles", "aisle_id", "aisle")
-    departments = _select(db, settings, "departments", "department_id", "department")
-    with reading(settings.events):
+def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) -> pd.DataFrame:
+    select = partial(_select, db, settings.items, settings)
+    products = select("products", "product_id", "product_name", "aisle_id", "department_id")
+    aisles = select("aisles", "aisle_id", "aisle")
+    departments = select("departments", "department_id", "department")
+    with reading(settings.items):
         return db.execute(f"""
             SELECT product_id AS id, coalesce(product_name, '') AS title,
                 concat_ws('. ', product_name, nullif(aisle, 'missing'), nullif(department, 'missing')) AS text,

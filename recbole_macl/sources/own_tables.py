@@ -1,79 +1,93 @@
-"""A user's own log and catalogue."""
+"""A user's own catalogue."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from recbole_macl.errors import UserError
-from recbole_macl.settings.convert import ConvertSettings, ItemSettings
-from recbole_macl.sources.events import Log
-from recbole_macl.sources.tables import Database, Table, open_table, reading
+from recbole_macl.settings.convert import ItemSettings
+from recbole_macl.sources.columns import ITEM_NAMES, sample_of
+from recbole_macl.sources.ids import PLACEHOLDERS, without_decimals
+from recbole_macl.sources.sql import Database, literals
+from recbole_macl.sources.tables import Table, open_table, words
+from recbole_macl.sources.time_columns import mostly
+from recbole_macl.sources.unpacking import reading
 
-ITEM_NAMES = ("item_id", "item", "product_id", "article_id", "sku", "product", "asin", "movie_id", "item_no")
-SESSION_NAMES = ("session_id", "session", "user_session", "sid", "visit_id", "order_id", "basket_id", "cart_id")
-USER_NAMES = ("user_id", "user", "customer_id", "customer", "visitor_id", "visitor", "client_id", "uid")
-_TIME_NAMES = ("timestamp", "time", "event_time", "datetime", "ts", "created_at", "date", "event_date", "t_dat")
+MAX_TEXT_LENGTH = 10_000  # Of each cell. Encoders read far less.
 _TITLE_NAMES = ("title", "name", "product_name", "prod_name", "item_name", "movie_title", "text")
 _DETAIL_NAMES = ("brand", "category", "colour", "color", "description", "detail_desc")
-_IMAGE_NAMES = ("image", "image_path", "image_url", "image_link", "photo", "photo_url", "picture", "img", "img_url")
+_IMAGE_NAMES = (
+    "image",
+    "image_path",
+    "image_url",
+    "image_link",
+    "photo",
+    "photo_url",
+    "picture",
+    "img",
+    "img_url",
+    "image_src",
+)
+_OF_ITEM = "((product|prod|item|article|movie|book|track|song|display|short|full|long) )?"
 
 
-def read_log(db: Database, settings: ConvertSettings) -> Log:
-    table = open_table(db, settings.events, settings.encoding)
-    item = table.need(settings.item_col, ITEM_NAMES, "--item_col")
-    session = None if settings.user_col else table.find(settings.session_col, SESSION_NAMES)
-    if settings.session_gap and not settings.session_col and table.find(settings.user_col, USER_NAMES):
-        session = None
-    who = session or table.need(settings.user_col, USER_NAMES, "--session_col or --user_col")
-    moment = moment_column(table, settings.time_col)
-    query = f"SELECT {table.text(who)} AS who, {table.text(item)} AS item, {moment or 'NULL::VARCHAR'} AS moment"
-    return Log(f"{query} FROM {table.view}", table.label, timed=moment is not None, by_user=session is None)
-
-
-def moment_column(table: Table, given: str | None) -> str | None:
-    if given and given.lower() == "none":
-        return None
-    name = table.find(given, _TIME_NAMES)
-    if name is None:
-        # Taking the file's order while a time column goes unseen would be silently wrong.
-        for column, kind in table.types.items():
-            if kind.startswith(("TIME", "DATE")) or any(word in column.lower() for word in ("time", "date")):
-                raise UserError(f"Is {column} in {table.label} the time? Give --time_col={column} or --time_col=none.")
-        return None
-    date = table.find(None, ["date"])
-    if given is None and date and name == table.find(None, ["time"]):
-        clock = table.text(name)
-        return (
-            rf"CASE WHEN regexp_matches({clock}, '^\d\d?:') THEN {table.text(date)} || ' ' || {clock} ELSE {clock} END"
-        )
-    return table.text(name)
-
-
-def item_column(table: Table, given: str | None) -> str:
+def item_column(table: Table, settings: ItemSettings) -> str:
     """A catalogue may call its ids what the log does, or something obvious."""
-    return table.need(None, [*filter(None, [given]), *ITEM_NAMES, "id"], "--item_col")
+    if settings.items_id_col and table.matching([settings.items_id_col]):
+        return table.need(settings.items_id_col, [], "--items_id_col")
+    as_in_log = [settings.item_col, settings.item_col.rpartition(".")[2]] if settings.item_col else []
+    return table.need(None, [*as_in_log, *ITEM_NAMES, "id"], "--items_id_col")
+
+
+def text_columns(table: Table) -> list[str]:
+    """The title, then the details."""
+
+    def like(pattern: str) -> list[str]:
+        return [name for name in table.types if re.fullmatch(_OF_ITEM + pattern, " ".join(words(name)))]
+
+    titles = table.matching(_TITLE_NAMES) + like("(title|name)s?( en)?")
+    details = [
+        name for detail in _DETAIL_NAMES for name in (table.matching([detail]) + like(f"{detail}(s| name)?"))[:1]
+    ]
+    return titles[:1] + details
 
 
 def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) -> pd.DataFrame:
-    table = open_table(db, settings.items, settings.encoding)
-    item = table.text(item_column(table, settings.item_col))
-    if settings.text_cols is None:
-        found = [table.find(None, _TITLE_NAMES), *(table.find(None, [name]) for name in _DETAIL_NAMES)]
-    else:
-        found = [table.find(name) for name in settings.text_cols]
-    texts = [f"trim({table.text(name)})" for name in found if name] or ["NULL::VARCHAR"]
-    image = table.text(table.find(settings.image_col, _IMAGE_NAMES))
+    table = open_table(db, settings.items, settings.encoding, columns=settings.items_columns)
+    item = table.find(settings.items_id_col) or item_column(table, settings)
+    found = text_columns(table) if settings.text_cols is None else [table.find(name) for name in settings.text_cols]
+    image = table.find(settings.image_col, _IMAGE_NAMES)
+    blank = literals(PLACEHOLDERS)
+    photo, *texts = (
+        f"CASE WHEN NOT list_contains({blank}, {cell}) THEN trim(left({cell}, {MAX_TEXT_LENGTH})) END"
+        for cell in map(table.text, [image, *(found or [None])])
+    )
     with reading(table.label):
+        if not found and settings.text_cols is None and settings.text_vectors is None:
+            _refuse_unused_text(db, table, [item, image])
         items = db.execute(
-            f"SELECT {item} AS id, coalesce({texts[0]}, '') AS title, concat_ws('. ', {', '.join(texts)}) AS text, "
-            f"coalesce(trim({image}), '') AS image FROM {table.view} WHERE {item} IS NOT NULL"
+            f"SELECT {table.text(item)} AS id, coalesce({texts[0]}, '') AS title, "
+            f"concat_ws('. ', {', '.join(texts)}) AS text, coalesce({photo}, '') AS image "
+            f"FROM {table.view} WHERE {table.text(item)} IS NOT NULL"
         ).df()
+    items["id"] = without_decimals(items["id"].astype("string"), wanted or ()).astype(object)
     if wanted is not None and not items["id"].isin(wanted).any():
         raise UserError(
-            f"No item of the log is in {table.label}: the log has ids like {min(wanted)!r} and the catalogue like "
-            f"{next(iter(items['id']), '')!r}. Check --item_col, and that no leading zeros were lost."
+            f"No item of the log is in {table.label}: the log has ids like {min(wanted)!r} and the catalogue's {item} "
+            f"like {next(iter(items['id']), '')!r}. Check --items_id_col, and that no leading zeros were lost."
         )
     return items
+
+
+def _refuse_unused_text(db: Database, table: Table, used: list[str | None]) -> None:
+    sample = sample_of(db, table, None)
+    for name in sample:
+        if name not in used and mostly(sample[name], r"(?!\S*[/\\]\S*$|\S*\.\w{3,4}$).*[^\W\d_]{3}"):
+            raise UserError(
+                f"Cannot tell which columns of {table.label} are the items' text. Give --text_cols={name}, say, or "
+                f"--text_cols= for none. {table.listing}"
+            )
 
 
 def photo_root(settings: ItemSettings) -> Path:

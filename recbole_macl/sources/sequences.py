@@ -5,15 +5,16 @@ import re
 import pyarrow as pa
 
 from recbole_macl.errors import UserError
-from recbole_macl.settings.convert import ConvertSettings
 from recbole_macl.sources.events import Log
-from recbole_macl.sources.tables import Database, existing, lines
+from recbole_macl.sources.recipe import Request
+from recbole_macl.sources.sql import Database
+from recbole_macl.sources.unpacking import existing, lines
 
 
-def read_log(db: Database, settings: ConvertSettings) -> Log:
-    path = existing(settings.events)
+def read_log(db: Database, request: Request) -> Log:
+    path = existing(request.source)
     sequences: dict[str, list[str]] = {}
-    for number, line in enumerate(lines(path, settings.encoding), 1):
+    for number, line in enumerate(lines(path, request.settings.encoding), 1):
         if cells := re.findall(r"[^\s,;]+", line):
             if cells[0] in sequences:
                 raise UserError(
@@ -22,4 +23,4 @@ def read_log(db: Database, settings: ConvertSettings) -> Log:
             sequences[cells[0]] = cells[1:]
     columns = pa.array(sequences, pa.string()), pa.array(sequences.values(), pa.list_(pa.string()))
     db.register("sequences", pa.table(columns, names=["who", "items"]))
-    return Log("SELECT who, unnest(items) AS item, NULL::VARCHAR AS moment FROM sequences", str(path), timed=False)
+    return Log("SELECT who, unnest(items) AS item FROM sequences", str(path))

@@ -1,99 +1,75 @@
-"""A user's table, in any of the usual formats, as a DuckDB view."""
+"""A user's table, in any of the usual formats and in any number of files, as one DuckDB view."""
 
-import gzip
 import re
-import tempfile
 import uuid
-import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-import duckdb
 import pandas as pd
 
 from recbole_macl.errors import UserError, did_you_mean
-from recbole_macl.files import cache_folder
+from recbole_macl.sources import delimited, records, unpacking
+from recbole_macl.sources.sql import Database, file_argument, literal, quoted, scratch_of
+from recbole_macl.sources.sql import database as database
+from recbole_macl.sources.unpacking import files_of, reading, suffix_of
 
-Database = duckdb.DuckDBPyConnection
-_UNNAMED = re.compile(r"column\d+")  # What DuckDB calls a column whose header is empty.
-_NUMBER = re.compile(r"[\d.]+")
-
-
-@contextmanager
-def database() -> Iterator[Database]:
-    """A scratch database that spills to the cache folder instead of filling the memory."""
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache_folder()) as spill:
-        config: dict[str, Any] = {"temp_directory": spill, "memory_limit": "2GB", "autoinstall_known_extensions": False}
-        with duckdb.connect(config=config) as db:
-            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            yield db
+_UNNAMED = re.compile(r"column\d+|Unnamed: \d+|__index_level_\d+__")
 
 
-@contextmanager
-def reading(source: object) -> Iterator[None]:
-    """Turn a parser's complaint into an error that names the file."""
-    try:
-        yield
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"{source} is a cut-off or damaged archive ({error}). Fetch or export it again.") from error
-    except (duckdb.Error, UnicodeError, OSError) as error:
-        reason = re.split(r"Possible (?:fixes|Solution)|The search space|\n\nLINE", str(error))[0]
-        reason = re.sub(r'(in |sniffing )file "[^"]*"', r"\1the file", reason)  # DuckDB names the scratch copy.
-        remedy = " Save it as UTF-8, or give --encoding." if re.search("unicode|utf-?8", reason, re.I) else ""
-        raise UserError(f"Cannot read {source}: {' '.join(reason.split())[:400]}{remedy}") from error
-
-
-def existing(source: Any) -> Path:
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise UserError(f"{path} is a folder; check --format." if path.is_dir() else f"There is no file {path}.")
-    return path
-
-
-def lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """The lines of a text file, gzipped or not."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with reading(path), opener(path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
-        yield from file
-
-
-def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """A column's name without RecBole's type, letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$", "", name)).lower()
 
 
+def words(name: str) -> list[str]:
+    """The words of ``viewedAt``, ``Viewed at`` or ``viewed_at``."""
+    name = re.sub(r":(token|float)(_seq)?$", "", name)
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 @dataclass(frozen=True)
 class Table:
+    """The view also has the column ``part``, which numbers the files."""
+
     view: str
     label: str
     types: dict[str, str]
+    # The names that the view gives the columns.
+    aliases: dict[str, str]
+    # For each column that some file lacks, that file.
+    lacking: dict[str, str]
+    atomic: bool
+
+    def matching(self, obvious: Iterable[str]) -> list[str]:
+        """The columns with these names, in their order, and then the fields of records with them."""
+        names = list(map(plain, obvious))
+        whole = [column for name in names for column in self.types if plain(column) == name]
+        inner = [column for name in names for column in self.types if plain(column.rpartition(".")[2]) == name]
+        return list(dict.fromkeys(whole + inner))
 
     def find(self, given: str | None, obvious: Iterable[str] = ()) -> str | None:
         """The column that the user named, which must exist, or else the first obvious one."""
-        by_plain = {_plain(name): name for name in reversed(self.types)}
         if given is None:
-            return next((by_plain[_plain(name)] for name in obvious if _plain(name) in by_plain), None)
-        if given not in self.types and _plain(given) not in by_plain:
+            return next(iter(self.matching(obvious)), None)
+        if given not in self.types and not self.matching([given]):
             raise UserError(f"{self.label} has no column {given}.{did_you_mean(given, self.types)} {self.listing}")
-        return given if given in self.types else by_plain[_plain(given)]
+        return given if given in self.types else self.matching([given])[0]
 
     def need(self, given: str | None, obvious: Iterable[str], flag: str) -> str:
         if (name := self.find(given, obvious)) is None:
-            raise UserError(f"Cannot tell which column of {self.label} is {flag}; please give it. {self.listing}")
+            raise self.cannot_tell(flag)
         return name
+
+    def cannot_tell(self, flag: str) -> UserError:
+        names = "--items_columns" if "items_id" in flag else "--columns"
+        headless = f" If it has no header, give {names}=a,b,c." if delimited.is_data(list(self.types)) else ""
+        return UserError(
+            f"Cannot tell which column of {self.label} is {flag}; please give it. {self.listing}{headless}"
+        )
 
     @property
     def named_columns(self) -> list[str]:
@@ -102,89 +78,138 @@ class Table:
 
     @property
     def listing(self) -> str:
-        return f"Its columns are: {', '.join(list(self.types)[:40])}."
+        return f"Its columns are: {', '.join(repr(name[:40])[1:-1] for name in list(self.types)[:40])}."
+
+    def is_list(self, name: str) -> bool:
+        return self.types[name].endswith("]")
 
     def cell(self, name: str) -> str:
         """SQL for a column as it is typed."""
-        return f"{self.view}.{_quoted(name)}"
+        return f"{self.view}.{self.aliases[name]}"
 
     def text(self, name: str | None) -> str:
         """SQL for a column as text, NULL where it is blank."""
         if name is None:
             return "NULL::VARCHAR"
-        cell, kind = self.cell(name), self.types[name]
-        if kind.endswith("]"):
-            cell = f"array_to_string({cell}, ' ')"
-        elif kind == "JSON":  # A JSON column of mixed types.
-            cell = f"({cell} ->> '$')"
-        elif kind in ("DOUBLE", "FLOAT"):  # pandas turns whole numbers into floats when one is missing.
-            cell = rf"regexp_replace(nullif({cell}::VARCHAR, 'nan'), '\.0$', '')"
-        return f"CASE WHEN trim({cell}::VARCHAR) <> '' THEN {cell}::VARCHAR END"
+        if self.is_list(name):
+            return _text(f"array_to_string({self.cell(name)}, ' ')", "VARCHAR")
+        return _text(self.cell(name), self.types[name])
+
+    def texts(self, name: str) -> str:
+        """SQL for a column of lists as lists of text."""
+        return f"list_transform({self.cell(name)}, lambda one: {_text('one', self.types[name].rpartition('[')[0])})"
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _text(cell: str, kind: str) -> str:
+    if kind in ("DOUBLE", "FLOAT"):  # pandas turns whole numbers into floats when one is missing.
+        return rf"regexp_replace(nullif({cell}::VARCHAR, 'nan'), '\.0$', '')"
+    if kind == "TIMESTAMP WITH TIME ZONE":  # In UTC, without the slow look-up of a zone.
+        return f"make_timestamp(epoch_us({cell}))::VARCHAR"
+    return rf"CASE WHEN regexp_matches({cell}::VARCHAR, '[^\pZ]') THEN {cell}::VARCHAR END"
 
 
-def open_table(db: Database, source: Any, encoding: str = "utf-8", may_lack_header: bool = False) -> Table:
-    """With ``may_lack_header``, a first row that holds a number is data, and no column has a name."""
+@dataclass(frozen=True)
+class _Part:
+    """One file or sheet."""
+
+    label: str
+    query: str
+    columns: list[tuple[str, str]]  # The name and the SQL of each.
+    suffix: str = ""
+
+    @property
+    def names(self) -> set[str]:
+        return {plain(name) for name, _ in self.columns if not _UNNAMED.fullmatch(name)}
+
+
+def open_table(
+    db: Database, source: Any, encoding: str = "utf-8", separator: str | None = None, columns: list[str] | None = None
+) -> Table:
+    """``columns`` names those of text files with no header. If it is empty, a first row with a number is data."""
     view = f"t{uuid.uuid4().hex}"
     if isinstance(source, pd.DataFrame):
         label = "the DataFrame"
         with reading(label):
-            db.register(view, source.reset_index() if source.index.name not in (None, *source.columns) else source)
+            indexed = any(name not in (None, *source.columns) for name in source.index.names)
+            db.register(f"{view}_frame", source.reset_index() if indexed else source)
+            parts = [_Part(label, f"FROM {view}_frame", records.flattened(db, f"FROM {view}_frame"))]
     else:
-        path = existing(source)
-        label = str(path)
-        with reading(label):
-            db.execute(f"CREATE VIEW {view} AS {_query(db, path, view, encoding, may_lack_header)}")
+        paths = files_of(source)
+        label = ", ".join(map(str, source[:3])) if isinstance(source, list | tuple) else str(source)
+        parts = [part for path in paths for part in _parts(db, path, str(path), encoding, separator, columns)]
     with reading(label):
-        return Table(view, label, {row[0]: row[1] for row in db.execute(f"DESCRIBE {view}").fetchall()})
+        return _united(db, view, label, parts)
 
 
-def _query(db: Database, path: Path, view: str, encoding: str, may_lack_header: bool) -> str:
-    suffix = suffix_of(path)
-    if suffix in (".xlsx", ".xls", ".zip"):
-        raise UserError(f"{path} is not a format that can be read. Save it as CSV, TSV, JSON Lines or Parquet.")
-    if suffix in (".parquet", ".pq"):
-        return f"FROM read_parquet({_file(path)})"
-    # DuckDB refuses mixed line ends and lines of spaces, and takes the end of a cut-off archive for the table's.
-    copy = Path(db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0], view)
-    with copy.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(filterfalse(str.isspace, lines(path, encoding)))
-    if not copy.stat().st_size:
-        raise UserError(f"{path} is empty.")
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        # Formats that match nothing keep dates as they are written, for `times` to read.
-        return f"FROM read_json({_file(copy)}, sample_size = -1, dateformat = '#%Y', timestampformat = '#%Y')"
-    dialect = r"delim = '\t', quote = ''" if suffix in (".inter", ".item") else f"quote = '\"'{_spaced_separator(copy)}"
-    scan = f"read_csv({_file(copy)}, {dialect}, comment = '', all_varchar = true, header = "
-    headed = _below_title(db, f"{scan}true)", f"{scan}false)")
-    return f"FROM {scan}false)" if may_lack_header and any(map(_NUMBER.fullmatch, db.sql(headed).columns)) else headed
+def _parts(
+    db: Database, path: Path, label: str, encoding: str, separator: str | None, names: list[str] | None
+) -> Iterator[_Part]:
+    suffix, scratch = suffix_of(path), scratch_of(db)
+    with reading(label):
+        if suffix in (".tar", ".tgz", ".7z", ".rar"):
+            raise UserError(f"{label} is an archive that cannot be read. Unpack it, and give the files.")
+        if suffix == ".zip":
+            for member in unpacking.unzipped(path, scratch):
+                yield from _parts(db, member, f"{member.name} in {label}", encoding, separator, names)
+        elif suffix in unpacking.WORKBOOKS:
+            copies = unpacking.sheets(path, scratch)
+            if not copies:
+                raise UserError(f"{label} is empty.")
+            sheets = {copy: next(_parts(db, copy, label, "utf-8", ",", names)) for copy in copies.values()}
+            longest = sheets[max(sheets, key=lambda copy: copy.stat().st_size)]
+            yield from (sheet for sheet in sheets.values() if sheet.names == longest.names)
+        elif suffix in unpacking.PARQUET:
+            query = f"FROM read_parquet({file_argument(path)})"
+            yield _Part(label, query, records.flattened(db, query), suffix)
+        elif suffix in unpacking.JSON:
+            query = records.scan(db, unpacking.plain_copy(path, encoding, scratch))
+            yield _Part(label, query, records.flattened(db, query), suffix)
+        else:
+            copy = unpacking.plain_copy(path, encoding, scratch)
+            query, header = delimited.scan(db, copy, label, separator, names, suffix in unpacking.ATOMIC)
+            columns = [(name.strip() or f"column{at}", f"c{at}") for at, name in enumerate(header)]
+            yield _Part(label, query, columns, suffix)
 
 
-def _file(path: Path) -> str:
-    """The path as no pattern and no source of columns."""
-    return literal(re.sub(r"([*?\[])", r"[\1]", str(path.absolute()))) + ", hive_partitioning = false"
+def _partitions(part: _Part) -> list[tuple[str, str]]:
+    """The columns that a partitioned table keeps in its folders' names, as in ``date=2024-03-01/part-0.parquet``."""
+    pairs = re.findall(r"(?:^|/)([^/=]+)=([^/]*)(?=/)", Path(part.label).as_posix())
+    return [
+        (name, f"nullif({literal(unquote(value))}, '__HIVE_DEFAULT_PARTITION__')")
+        for name, value in pairs
+        if plain(name) not in part.names
+    ]
 
 
-def _spaced_separator(path: Path) -> str:
-    """A space after every separator, the header's too, is part of the separator and not of the ids."""
-    first = [re.sub(r'"[^"]*"', "", line) for line in islice(lines(path), 20)]
-    spaced = (mark for mark in ",;" if all(0 < line.count(mark) == line.count(f"{mark} ") for line in first))
-    return next((f", delim = '{mark} '" for mark in spaced), "")
-
-
-def _below_title(db: Database, headed: str, bare: str) -> str:
-    """A spreadsheet pads a title with separators, and DuckDB then takes it for a header whose last name is missing."""
-    if not _UNNAMED.fullmatch(db.sql(f"FROM {headed}").columns[-1]):
-        return f"FROM {headed}"
-    cells = db.sql(f"FROM {bare}")
-    rows = cells.limit(20).fetchall()
-    filled = [len(row) - row.count(None) for row in rows]
-    at = next(at for at, count in enumerate(filled) if count >= max(filled) - (rows[at][0] is None))
-    # Rows of data may be fuller than a true header, so only one of at most half their width counts as a title.
-    if at == 0 or filled[0] > max(filled) / 2:
-        return f"FROM {headed}"
-    named = (f"{column} AS {_quoted(name or column)}" for column, name in zip(cells.columns, rows[at], strict=True))
-    return f"SELECT {', '.join(named)} FROM {bare} OFFSET {at + 1}"
+def _united(db: Database, view: str, label: str, parts: list[_Part]) -> Table:
+    """Columns are matched by name, so the files may order and spell them differently."""
+    widest = max(parts, key=lambda part: len(part.names))
+    aliases: dict[str, str] = {}
+    selects, present = [], []
+    for number, part in enumerate(parts):
+        if not part.names <= widest.names and part.suffix not in unpacking.JSON:
+            raise UserError(
+                f"{part.label} and {widest.label} have different columns, so they are not one table. Name only the "
+                "files of one, in a list or a glob. If they have no header, give --columns."
+            )
+        seen, cells = Counter[str](), {}
+        for name, sql in part.columns + _partitions(part):
+            seen[plain(name)] += 1
+            alias = quoted(f"{plain(name)} {seen[plain(name)]}")
+            if alias not in aliases.values():
+                aliases[f"{name}_{seen[plain(name)]}" if name in aliases else name] = alias
+            cells[alias] = f"{sql} AS {alias}"
+        selects.append(f"(SELECT {', '.join(cells.values())}, {number} AS part FROM ({part.query}))")
+        present.append(cells)
+    while len(selects) > 1:  # In pairs, since DuckDB limits how deep a query nests.
+        selects = [f"({' UNION ALL BY NAME '.join(selects[at : at + 2])})" for at in range(0, len(selects), 2)]
+    db.execute(f"CREATE VIEW {view} AS {selects[0]}")
+    types = map(str, db.sql(f"SELECT {', '.join(aliases.values())} FROM {view}").types)
+    lacking = {
+        name: part.label
+        for part, cells in zip(parts, present, strict=True)
+        for name, alias in aliases.items()
+        if alias not in cells and part.suffix not in unpacking.JSON
+    }
+    atomic = widest.suffix in unpacking.ATOMIC
+    return Table(view, label, dict(zip(aliases, types, strict=True)), aliases, lacking, atomic)

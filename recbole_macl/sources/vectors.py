@@ -1,16 +1,21 @@
 """Ready-made item vectors."""
 
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 from recbole_macl.errors import UserError
 from recbole_macl.settings.convert import ItemSettings
+from recbole_macl.sources.ids import without_decimals
 from recbole_macl.sources.own_tables import item_column
-from recbole_macl.sources.tables import Database, existing, open_table, reading
+from recbole_macl.sources.sql import Database
+from recbole_macl.sources.tables import open_table
+from recbole_macl.sources.unpacking import existing, reading
 
 
 def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[pd.Index, np.ndarray]:
@@ -20,7 +25,7 @@ def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[p
         if isinstance(source, Mapping):
             ids, vectors = list(source), list(source.values())
         elif isinstance(source, str | Path) and Path(source).suffix in (".npz", ".npy"):
-            with np.load(existing(source)) as arrays:
+            with existing(source).open("rb") as file, np.load(file) as arrays:
                 ids, vectors = arrays["ids"].tolist(), arrays["vectors"]
         else:
             ids, vectors = _from_table(db, source, settings)
@@ -29,12 +34,12 @@ def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[p
             raise ValueError(f"{len(ids)} ids have numbers of shape {matrix.shape}")
     except UserError:
         raise
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
         raise UserError(
             f"{flag} needs an id and equally many numbers for each item: a table, or an .npz file with the arrays "
-            f"`ids` and `vectors` ({error})."
+            f"`ids` and `vectors`. Is it whole? ({error})"
         ) from error
-    index = pd.Index([str(item) for item in ids])
+    index = pd.Index(without_decimals(pd.Series([str(item) for item in ids])))
     for faulty, fault in ((index.duplicated(), "appears twice"), (~np.isfinite(matrix).all(1), "has a NaN or a gap")):
         if faulty.any():
             raise UserError(f"{flag}: item {index[faulty][0]} {fault}.")
@@ -43,7 +48,7 @@ def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[p
 
 def _from_table(db: Database, source: Any, settings: ItemSettings) -> tuple[list[str], Any]:
     table = open_table(db, source, settings.encoding)
-    item = item_column(table, settings.item_col)
+    item = item_column(table, settings)
     others = [name for name in table.named_columns if name != item]
     if len(others) == 1:  # A list, or numbers with spaces or commas between them.
         numbers = rf"regexp_extract_all({table.text(others[0])}, '[^\s,\[\]]+')"

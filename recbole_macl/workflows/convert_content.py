@@ -45,7 +45,9 @@ def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, b
     for modality, sources in to_encode.items():
         if not any(sources):
             raise _no_content(modality, items.problems[modality], ids)
-    embedder = Embedder(reading=settings.model_dump(include={"format", "item_col", "text_cols", "image_col"}))
+    embedder = Embedder(
+        reading=settings.model_dump(include={"format", "item_col", "items_id_col", "text_cols", "image_col"})
+    )
     views: dict[str, np.ndarray] = {}
     content, preview = {}, None
     with ExitStack() as stack:

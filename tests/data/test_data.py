@@ -50,7 +50,9 @@ def test_the_protocol_against_a_loop(gap):
     generator = np.random.default_rng(0)
     hours = generator.integers(24 * 5, size=2000)
     log = pd.DataFrame({"user": generator.integers(30, size=2000), "item": generator.integers(400, size=2000)})
-    manifest = convert(**SHOP, events=log.assign(time=1699920000 + 3600 * hours), session_gap=gap).manifest
+    manifest = convert(
+        **SHOP, events=log.assign(time=1699920000 + 3600 * hours), session_gap=gap, repeats="keep"
+    ).manifest
     counts, cut, latest = Counter(log["item"]), [], {}
     for row in sorted(range(2000), key=hours.__getitem__):
         user, hour = log["user"][row], hours[row]

@@ -11,7 +11,7 @@ from recbole_macl import convert
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.workflows.named_data import open_dataset
 
-HM = {"user_col": "customer_id", "item_col": "article_id", "time_col": "t_dat", "session_gap": "day"}
+HM = {"user_col": "customer_id", "item_col": "article_id", "time_col": "t_dat", "session_gap": "day", "repeats": "keep"}
 
 
 def converted(**given):

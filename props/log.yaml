@@ -1,0 +1,15 @@
+format: null
+columns: null
+separator: null
+session_col: null
+user_col: null
+time_col: null
+time_format: null
+file_order: null
+type_col: null
+session_gap: null
+keep: null
+drop: null
+missing: null
+repeats: null
+crawlers: null
