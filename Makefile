@@ -10,10 +10,12 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 docs: install
 	$(BIN)/python -c 'from recbole_macl.cli.help import settings_page; print(settings_page(), end="")' > docs/settings.md
+	$(BIN)/python -c 'from recbole_macl.cli.stub import write_stub; write_stub()'
 
 install: .venv/installed
 

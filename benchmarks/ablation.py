@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from recbole_macl.models.macl_plus.model import MACLPlus
 from torch import Tensor
 
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.evaluation.slices import slices
-from recbole_macl.models.macl_plus.model import MACLPlus
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.training.setup import contained, new_trainer, validation_sessions
 from recbole_macl.training.trainer import SessionTrainer

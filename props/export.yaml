@@ -1,1 +1,2 @@
 output: null
+k: 20

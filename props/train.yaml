@@ -14,15 +14,18 @@ learning_rate: 0.003
 rate_decay: 0.3
 stopping_step: 2
 weight_decay: 0.0
-weight_averaging: 0.0
 clip_grad_norm: null
 shuffle: true
 enable_amp: true
 metrics: [Hit, MRR, NDCG]
 topk: [10, 20]
 valid_metric: Hit@20
-valid_sessions: 50000
-exclude_seen: false
+valid_sessions: 20000
+targets: null
+exclude_seen: auto
+rerank: false
+lookalikes: 16
+tail_boost: 0.5
 eval_batch_size: 512
 gpu_id: null
 threads: null

@@ -3,27 +3,26 @@
 from importlib import import_module
 from typing import Any
 
+_VERBS = "compare", "convert", "export", "recommend", "train", "tune"
 _HOMES = {
     "MACL": "models.macl.model",
-    "MACLPlus": "models.macl_plus.model",
+    "MACLPlus": "models.macl.plus",
     "Recommender": "serving.recommender",
     "UserError": "errors",
-    "compare": "workflows.compare",
-    "convert": "workflows.convert",
-    "export": "workflows.export",
     "plug_in": "adapt.plugin",
-    "recommend": "workflows.recommend",
     "register_augmentation": "content.augmentations",
-    "train": "workflows.train",
-    "tune": "workflows.tune",
-}
+} | {verb: f"workflows.{verb}" for verb in _VERBS}
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _VERBS:
+        value = import_module(f"{__name__}.settings.signatures").with_signature(value)
+    globals()[name] = value
+    return value
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
-from planted import ring, write
+from planted import ROOT, ring, write
 
 import recbole_macl
 
@@ -21,7 +21,7 @@ def private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECBOLE_MACL_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("RECBOLE_MACL_RAW", str(tmp_path_factory.mktemp("no-release")))
-        patch.setenv("PYTHONPATH", str(Path(__file__).parent))
+        patch.setenv("PYTHONPATH", os.pathsep.join(map(str, (ROOT / "tests", ROOT))))
         patch.setenv("OMP_NUM_THREADS", "1")
         patch.setenv("RAY_worker_niceness", "0")  # Or tests that run beside Ray's workers would starve them.
         yield

@@ -14,7 +14,11 @@ from recbole_macl.data.atomic_writer import write_dataset
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.dataset import Catalogue, Dataset
 from recbole_macl.data.sessions import Sessions
+from recbole_macl.evaluation.cases import cases_to_validate
+from recbole_macl.evaluation.judge import Judge
+from recbole_macl.models.scorer import Ability
 from recbole_macl.settings.train import TrainSettings
+from recbole_macl.training.assembly import validated_pipeline
 from recbole_macl.training.setup import contained, new_trainer
 
 ROOT = Path(__file__).parent.parent
@@ -77,6 +81,18 @@ def trainer_for(dataset, fit=False, **given):
     return trainer
 
 
+def pipeline_for(dataset, **given):
+    trainer = trainer_for(dataset, fit=True, **given)
+    with contained(trainer.settings):
+        return validated_pipeline(trainer, dataset, cases_to_validate(dataset, trainer.settings))[0]
+
+
+def metrics_of(dataset, **given):
+    """The test metrics of a whole run."""
+    judge = Judge(TrainSettings.resolve(QUICK | given), np.ones(len(dataset.catalogue) + 1))
+    return judge.evaluate(pipeline_for(dataset, **given), dataset.test)[0]
+
+
 def batch_of(histories, width=None):
     """The last item of each list is its target."""
     examples = Examples(Sessions.from_lists(histories), False, width or 50, fixed_width=bool(width))
@@ -85,7 +101,7 @@ def batch_of(histories, width=None):
 
 @torch.no_grad()
 def scores_of(model, histories, width=None):
-    width = width or (None if getattr(model, "any_width", False) else 50)
+    width = width or (None if Ability.ANY_WIDTH in model.abilities else 50)
     batch = batch_of([[*history, 0] for history in histories], width).to(model.device)
     return model.eval().full_sort_predict(batch).reshape(len(histories), -1)[:, 1:].cpu()
 

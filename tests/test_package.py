@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -39,7 +40,13 @@ def test_what_each_format_version_stored_still_opens(folder):
         assert Recommender.load(run).add_items(text_vectors={"new": [1, 0, 0, 0]})["added"] == ["new"]
 
 
-def test_resuming_a_run_whose_settings_are_gone_names_them():
-    shutil.copytree(ROOT / "tests/stored/version-1/run-MACLPlus", "run")
-    with pytest.raises(UserError, match="candidate_dropout and swapped_share, which MACLPlus no longer takes"):
-        train(resume="run")
+@pytest.mark.parametrize("version", ["version-1", "version-2"])
+def test_settings_that_an_earlier_release_wrote_train_again(version):
+    shutil.copytree(ROOT / "tests/stored" / version, "old")
+    settings = json.loads(Path("old/run-MACLPlus/run.json").read_text())["settings"]
+    assert "weight_averaging" in settings
+    Path("settings.yaml").write_text(json.dumps(settings))
+    assert train(config_files="settings.yaml", data_path="old", epochs=1).metrics["model"] == "MACLPlus"
+    assert train(resume="old/run-MACLPlus").metrics == json.loads(Path("old/run-MACLPlus/metrics.json").read_text())
+    with pytest.raises(UserError, match="An earlier release began this"):
+        train(resume="old/run-MACLPlus", epochs=99)

@@ -71,4 +71,6 @@ def test_constant_scores_do_not_find_the_target():
     dataset = ring()
     trainer = trainer_for(dataset, model="Pop")
     trainer.model.counts.fill_(1)
-    assert trainer.evaluate(dataset.test)[0]["hit@20"] == pytest.approx((dataset.test.targets <= 20).mean())
+    assert trainer.judge.evaluate(trainer.pipeline, dataset.test)[0]["hit@20"] == pytest.approx(
+        (dataset.test.targets <= 20).mean()
+    )

@@ -1,11 +1,9 @@
-class: recbole_macl.models.macl_plus.model:MACLPlus
+class: recbole_macl.models.macl.plus:MACLPlus
 hidden_size: 100
 learning_rate: 0.005
 temperature: 0.12
 hidden_dropout_prob: 0.2
 rerank: true
-lookalikes: 16
-tail_boost: 0.5
 content_scale: 1.0
 id_dropout: 0.1
 views: content

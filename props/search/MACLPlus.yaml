@@ -1,4 +1,3 @@
 learning_rate: {loguniform: [0.0005, 0.01]}
 hidden_dropout_prob: {uniform: [0.0, 0.5]}
 temperature: {loguniform: [0.05, 0.2]}
-weight_averaging: [0.0, 1.0]

@@ -17,8 +17,6 @@ class TrainingData:
     item_num: int  # The catalogue and the padding.
     sessions: Sessions
     views: dict[str, np.ndarray] = field(default_factory=dict)  # No row for the padding.
-    # Set when this model repeats a validated one on more data.
-    refitting: bool = False
     max_length: int = 0
     user_num = 2
 

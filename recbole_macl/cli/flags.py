@@ -3,15 +3,8 @@
 from collections.abc import Sequence
 
 from recbole_macl.errors import UserError, did_you_mean
+from recbole_macl.settings.verbs import VERBS
 
-VERBS = {
-    "train": "Train one model and evaluate it. This is the verb if none is given.",
-    "convert": "Turn a log, a catalogue and photos into a data set.",
-    "compare": "Run several models through one evaluator, and write tables and a report.",
-    "tune": "Search for a model's best settings with Ray Tune.",
-    "recommend": "Recommend for new sessions from a trained run.",
-    "export": "Write a trained MACL as ONNX.",
-}
 _SHORT = {"-h": "--help", "-m": "--model", "-d": "--dataset"}  # The last two are RecBole's.
 
 

@@ -5,23 +5,10 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from recbole_macl.cli.flags import VERBS
-from recbole_macl.settings.base import Settings
-from recbole_macl.settings.convert import ConvertSettings
-from recbole_macl.settings.options import ModelOptions
-from recbole_macl.settings.registry import find_model, model_names, own_models
-from recbole_macl.settings.serve import ExportSettings, RecommendSettings
-from recbole_macl.settings.study import CompareSettings, TuneSettings
+from recbole_macl.settings.registry import find_model, model_names, own_models, own_options
 from recbole_macl.settings.train import TrainSettings
+from recbole_macl.settings.verbs import VERBS
 
-_SETTINGS: dict[str, type[Settings]] = {
-    "train": TrainSettings,
-    "convert": ConvertSettings,
-    "compare": CompareSettings,
-    "tune": TuneSettings,
-    "recommend": RecommendSettings,
-    "export": ExportSettings,
-}
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 _CONFIG_FILES = (
     "config_files",
@@ -52,7 +39,7 @@ def _meaning(field: FieldInfo | None) -> str:
 
 
 def _verb_rows(verb: str, overrides: dict[str, Any]) -> list[Row]:
-    fields, defaults = _SETTINGS[verb].model_fields, _SETTINGS[verb].defaults() | overrides
+    fields, defaults = VERBS[verb].settings.model_fields, VERBS[verb].settings.defaults() | overrides
     rows = [
         (key, _shown(defaults.get(key, "(needed)")), _meaning(field))
         for key, field in fields.items()
@@ -65,15 +52,15 @@ def help_text(verb: str, model: str | None) -> str:
     entry = find_model(model or TrainSettings.defaults()["model"])
     sections = {f"Settings of {verb}": _verb_rows(verb, entry.defaults if verb == "train" else {})}
     lines = [f"usage: recbole-macl [{' | '.join(VERBS)}] [--key=value ...]", ""]
-    lines += [f"  {name:<10} {meaning}" for name, meaning in VERBS.items() if verb in (name, "train")]
+    lines += [f"  {name:<10} {one.summary}" for name, one in VERBS.items() if verb in (name, "train")]
     if verb == "train":
         lines += ["", textwrap.fill(f"Models: {', '.join(model_names())}", 118, subsequent_indent="  ")]
         lines += ["Named data sets: ml-100k, cellphones, grocery, instacart"]
         options = {key: value for key, value in entry.defaults.items() if key not in TrainSettings.model_fields}
         sections[f"Options of {entry.name} (--model=X --help shows another model's)"] = [
-            (key, _shown(value), _meaning(ModelOptions.model_fields.get(key))) for key, value in options.items()
+            (key, _shown(value), _meaning(entry.options.model_fields.get(key))) for key, value in options.items()
         ]
-    elif verb in ("compare", "tune"):
+    elif VERBS[verb].trains:
         lines += ["", "It also takes every setting of train, for all its runs."]
     for title, rows in sections.items():
         lines += ["", f"{title}:"]
@@ -108,7 +95,7 @@ def settings_page() -> str:
     ]
     lines += ["| Option | Models | Meaning |", "|---|---|---|"]
     entries = [find_model(name) for name in own_models() if not name.startswith("MACL-")]
-    for key, field in ModelOptions.model_fields.items():
+    for key, field in sorted(own_options().items()):
         takers = ", ".join(entry.name for entry in entries if key in entry.defaults) or "RecBole's"
         lines.append(f"| `{key}` | {takers} | {_meaning(field)} |")
     return "\n".join(lines) + "\n"

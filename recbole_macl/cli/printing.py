@@ -20,6 +20,9 @@ def show_train(run: Any) -> None:
     ]
     content = f"with {' and '.join(metrics['modalities'])}" if metrics["modalities"] else "with no content"
     content += " (contrasting ID views)" if any(view.startswith("id_") for view in metrics["views"]) else ""
+    content += ", reranked" * metrics.get("reranked", False) + ", without seen items" * metrics.get(
+        "exclude_seen", False
+    )
     refit = {
         False: "",
         True: ", refitted on train + validation",
@@ -73,4 +76,4 @@ def show_recommend(result: Any) -> None:
 
 
 def show_export(folder: Path) -> None:
-    print(f"Wrote model.onnx and items.json to {folder}.")
+    print(f"Wrote top.onnx, model.onnx and items.json to {folder}.")

@@ -8,7 +8,6 @@ from typing import Any
 from recbole_macl.files import read_json, write_json
 from recbole_macl.settings.space import Point
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.schedule import merit
 
 
 def key_of(point: Point) -> str:
@@ -19,7 +18,7 @@ def key_of(point: Point) -> str:
 class Trial:
     point: Point
     status: str = "running"  # then finished, pruned, out of time or failed
-    # The validation metrics of the best epoch so far, after each epoch.
+    # The validation metrics of the best epoch so far, after each epoch. A finished trial's last includes its reranker.
     curve: list[dict[str, float]] = field(default_factory=list)
     seconds: float = 0
     threads: int = 1
@@ -39,7 +38,7 @@ class Journal:
 
     def winner(self, settings: TrainSettings) -> Trial | None:
         scored = [trial for trial in self.trials.values() if trial.curve and trial.status != "failed"]
-        return max(scored, key=lambda trial: (merit(trial.curve[-1], settings), key_of(trial.point)), default=None)
+        return max(scored, key=lambda trial: (settings.merit(trial.curve[-1]), key_of(trial.point)), default=None)
 
     def save(self) -> None:
         write_json(self.path, {"seconds": self.seconds, "trials": [asdict(trial) for trial in self.trials.values()]})

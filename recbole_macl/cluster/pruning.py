@@ -18,5 +18,7 @@ class Pruner(ASHAScheduler):
         self.spared = spared
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        if result.get("over"):  # A last score may include the reranker, and is no bar for a scorer alone.
+            return self.CONTINUE
         decision = super().on_trial_result(tune_controller, trial, result)
         return self.CONTINUE if self.spared(trial.config) else decision

@@ -16,6 +16,7 @@ from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 from recbole_macl.progress import note
+from recbole_macl.settings.registry import GIVEN_CLASSES
 from recbole_macl.settings.space import Dimension, Point, points, starting_point, trial_count
 from recbole_macl.settings.study import TuneSettings
 from recbole_macl.settings.train import TrainSettings
@@ -30,9 +31,14 @@ def _point_in(config: dict[str, Any]) -> Point:
     return {key: json.loads(value) if isinstance(value, str) else value for key, value in config.items()}
 
 
-def _run_trial(config: dict[str, Any], dataset: Dataset, base: dict[str, Any], ended: dict[str, Trial]) -> None:
-    from recbole_macl.training.setup import contained, new_trainer, validation_sessions
+def _run_trial(
+    config: dict[str, Any], dataset: Dataset, base: dict[str, Any], ended: dict[str, Trial], classes: dict[str, type]
+) -> None:
+    from recbole_macl.evaluation.cases import cases_to_validate
+    from recbole_macl.training.assembly import validated_pipeline
+    from recbole_macl.training.setup import contained, new_trainer
 
+    GIVEN_CLASSES.update(classes)
     point, started, curve = _point_in(config), time.perf_counter(), []
 
     def report(best: dict[str, float], over: bool) -> None:
@@ -40,21 +46,24 @@ def _run_trial(config: dict[str, Any], dataset: Dataset, base: dict[str, Any], e
         outcome = json.dumps(
             {"curve": curve, "seconds": time.perf_counter() - started, "status": "finished" if over else "running"}
         )
-        tune.report({"epoch": len(curve), "score": best[base["valid_metric"]], "outcome": outcome})
+        tune.report({"epoch": len(curve), "score": best[base["valid_metric"]], "over": over, "outcome": outcome})
 
     if key_of(point) in ended:  # Replaying its curve restores what the searcher and ASHA knew.
-        for best in ended[key_of(point)].curve:
-            report(best, False)
+        earlier = ended[key_of(point)]
+        for epoch, best in enumerate(earlier.curve, 1):
+            report(best, earlier.status == "finished" and epoch == len(earlier.curve))
         return
 
     def on_epoch(trainer: Any) -> None:
-        best = trainer.history[schedule.best_epoch(trainer.history, settings)]["valid"]
-        report(best, not trainer.optimizers or schedule.next_rate(trainer.history, settings) is None)
+        if trainer.optimizers and schedule.next_rate(trainer.history, settings) is not None:
+            report(trainer.history[schedule.best_epoch(trainer.history, settings)]["valid"], False)
 
     try:
         settings = TrainSettings.resolve(base | point)
         with contained(settings):
-            new_trainer(dataset, settings).fit(validation_sessions(dataset, settings), on_epoch=on_epoch)
+            trainer, valid = new_trainer(dataset, settings), cases_to_validate(dataset, settings)
+            trainer.fit(valid.rows, on_epoch=on_epoch)
+            report(validated_pipeline(trainer, dataset, valid)[1], True)
     except Exception as error:  # Raising it would make Ray restart the trial, only to fail again.
         message = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
         tune.report({"epoch": len(curve), "score": 0, "outcome": json.dumps({"status": "failed", "error": message})})
@@ -108,6 +117,7 @@ def run_search(
         dataset=replace(dataset, test=Sessions.from_lists([])),
         base=base.flat() | {"threads": resources["cpu"], "show_progress": False, "gpu_id": None},
         ended=ended,
+        classes=GIVEN_CLASSES,
     )
     defaults = starting_point(space, base)
     parameters: dict[str, Any]

@@ -11,7 +11,11 @@ import ray
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.errors import UserError
 from recbole_macl.files import replacing_folder
+from recbole_macl.settings.registry import GIVEN_CLASSES
 from recbole_macl.settings.train import TrainSettings
+
+# Carries out one run in a folder.
+Work = Callable[[Dataset, TrainSettings, Path], None]
 
 
 def gpu_share(use_gpu: bool, per_gpu: int) -> float:
@@ -35,10 +39,11 @@ def spread_in_order(function: Callable[[Any, Any], Any], shared: Any, jobs: Iter
         yield ray.get(running.popleft())
 
 
-def _run_elsewhere(dataset: Dataset, flat: dict[str, Any]) -> dict[str, bytes] | str:
+def _run_elsewhere(
+    carry_out: Work, dataset: Dataset, flat: dict[str, Any], classes: dict[str, type]
+) -> dict[str, bytes] | str:
     """The files of the finished run, or the message of a user's error."""
-    from recbole_macl.workflows.single_run import carry_out
-
+    GIVEN_CLASSES.update(classes)
     with tempfile.TemporaryDirectory() as name:
         try:
             carry_out(dataset, TrainSettings.restore(flat), Path(name))
@@ -49,13 +54,15 @@ def _run_elsewhere(dataset: Dataset, flat: dict[str, Any]) -> dict[str, bytes] |
         }
 
 
-def start_runs(dataset: Dataset, runs: list[tuple[TrainSettings, Path]], per_gpu: int) -> list[Callable[[], None]]:
+def start_runs(
+    carry_out: Work, dataset: Dataset, runs: list[tuple[TrainSettings, Path]], per_gpu: int
+) -> list[Callable[[], None]]:
     """Start them all. Each returned function waits for one run and writes its folder here."""
     stored = ray.put(dataset)
 
     def start(settings: TrainSettings, folder: Path) -> Callable[[], None]:
         task = ray.remote(num_cpus=settings.threads or 1, num_gpus=gpu_share(settings.use_gpu, per_gpu))(_run_elsewhere)
-        pending = task.remote(stored, settings.flat() | {"gpu_id": None})
+        pending = task.remote(carry_out, stored, settings.flat() | {"gpu_id": None}, GIVEN_CLASSES)
 
         def finish() -> None:
             files = ray.get(pending)

@@ -49,11 +49,16 @@ class Dataset:
         """Whether an item repeated at once became one event, so that no target is the item before it."""
         return self.manifest.get("repeats") == "collapse"
 
+    @property
+    def leave_one_out(self) -> bool:
+        """Whether the splits hold the same sequences, each time one item longer."""
+        return bool(self.manifest.get("leave_one_out"))
+
     def sessions_up_to(self, split: str) -> Sessions:
         """Every session from the start to the end of ``split``, each once."""
         sessions = self.train
         for later in {"train": [], "valid": [self.valid], "test": [self.valid, self.test]}[split]:
-            if self.manifest.get("leave_one_out"):  # The later split holds the same sequences, one item longer.
+            if self.leave_one_out:
                 longer = set(later.ids)
                 sessions = sessions.take(np.array([name not in longer for name in sessions.ids], dtype=bool))
             sessions = Sessions.joined([sessions, later])

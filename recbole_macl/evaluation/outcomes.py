@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from recbole_macl.data.dataset import Dataset
+from recbole_macl.evaluation.cases import Cases, cases_to_test
 from recbole_macl.files import read_json
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage.run_folder import HISTORY, METRICS, TEST_TOP
@@ -32,8 +33,9 @@ def read_outcome(dataset: Dataset, settings: TrainSettings, folder: Path, error:
     rows = pd.read_csv(folder / TEST_TOP, dtype={"session_id": str, "item_id": str}, keep_default_na=False)
     ranks, firsts = rows["rank"].to_numpy(), rows["session_id"][rows["rank"] == 1]
     # Lists are in the test set's order. One is absent only where exclude_seen left nothing to rank.
-    listed = np.flatnonzero(pd.Index(dataset.test.ids).isin(firsts))
-    lists = np.zeros((len(dataset.test), ranks.max(initial=20)), int)
+    tested = cases_to_test(dataset, settings).rows
+    listed = np.flatnonzero(pd.Index(tested.ids).isin(firsts))
+    lists = np.zeros((len(tested), ranks.max(initial=20)), int)
     lists[listed[(ranks == 1).cumsum() - 1], ranks - 1] = (
         pd.Index(dataset.catalogue.ids).get_indexer(rows["item_id"]) + 1
     )
@@ -51,6 +53,10 @@ class Contest:
     name: str
     dataset: Dataset
     outcomes: list[Outcome]
+
+    @cached_property
+    def test(self) -> Cases:
+        return cases_to_test(self.dataset, self.outcomes[0].settings)
 
     @cached_property
     def finished(self) -> dict[str, list[Outcome]]:
@@ -80,5 +86,5 @@ class Contest:
         """[test sessions, seeds]: what each session adds to a metric of HEADLINE."""
         name, k = metric.split("@")
         credit = np.ones(int(k)) if name == "hit" else 1 / np.arange(1, int(k) + 1)
-        targets = self.dataset.test.targets[:, None]
+        targets = self.test.rows.targets[:, None]
         return np.column_stack([(run.lists[:, : int(k)] == targets) @ credit for run in self.finished[model]])

@@ -34,11 +34,12 @@ class FrozenContent(nn.Module):
 
     def __init__(self, views: Mapping[str, np.ndarray], count: int) -> None:
         super().__init__()
+        self.view_widths = {name: matrix.shape[1] for name, matrix in views.items()}
         self.widths = {name: views[name].shape[1] for name in MODALITIES if name in views}
         self.register_buffer("originals", torch.zeros(count, sum(self.widths.values())))
         self.register_buffer("stretch", torch.ones(self.originals.shape[1]))
         self._fill(self.originals[1:], views)
-        for part, stretch in zip(self.modalities, self._parts(self.stretch), strict=True):
+        for part, stretch in zip(self.modalities.values(), self._parts(self.stretch), strict=True):
             spread = torch.linalg.vector_norm(part, dim=0)
             stretch.copy_(1 / spread.clamp_min(_LEAST_SPREAD * spread.mean() + 1e-12))
         self._whiten(self.originals)
@@ -54,9 +55,9 @@ class FrozenContent(nn.Module):
         return columns.split(list(self.widths.values()), -1) if self.widths else ()
 
     @property
-    def modalities(self) -> tuple[Tensor, ...]:
+    def modalities(self) -> dict[str, Tensor]:
         """The originals, a matrix for each modality."""
-        return self._parts(self.originals)
+        return dict(zip(self.widths, self._parts(self.originals), strict=True))
 
     def _fill(self, rows: Tensor, views: Mapping[str, np.ndarray]) -> None:
         for name, columns in zip(self.widths, self._parts(rows), strict=True):

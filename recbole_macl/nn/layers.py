@@ -21,6 +21,10 @@ class Dropout(nn.Dropout):
         return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
 
 
+def new_embedding(count: int, width: int, sparse: bool = False) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(torch.empty(count, width).normal_(std=0.02), freeze=False, sparse=sparse)
+
+
 def small_linear(inputs: int, outputs: int) -> nn.Linear:
     """Initialised as in RecBole's SASRec."""
     layer = nn.Linear(inputs, outputs)
@@ -42,9 +46,9 @@ class Attention(nn.Module):
         """[B, L, d] -> [B, L, d]. Padding lies to the right, where no real position looks."""
         queries = self.query(states).unflatten(2, (self.heads, -1)).transpose(1, 2)
         keys, values = self.key_value(states).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        later = torch.full((states.shape[1],) * 2, -torch.inf, device=states.device, dtype=queries.dtype).triu(1)
-        weights = (queries @ keys.mT / math.sqrt(queries.shape[3]) + later).softmax(3)
-        return self.output((self.dropout(weights) @ values).transpose(1, 2).flatten(2))
+        dropout = self.dropout.p if self.training else 0
+        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, dropout_p=dropout, is_causal=True)
+        return self.output(attended.transpose(1, 2).flatten(2))
 
     def from_last(self, states: Tensor, lengths: Tensor) -> Tensor:
         """[B, L, d] -> [B, d]: the last real row of ``forward``, and no other."""

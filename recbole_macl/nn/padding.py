@@ -14,6 +14,12 @@ from recbole_macl.data.batches import round_width
 _PASS_COST = 400
 # Groups are made of whole blocks of rows, so that their shapes recur.
 _BLOCKS = 16
+AGES = 12  # Older items share the last age.
+
+
+def ages_of(lengths: Tensor, width: int) -> Tensor:
+    """[B, L], 0 for the last item."""
+    return (lengths[:, None] - 1 - torch.arange(width, device=lengths.device)).clamp(0, AGES - 1)
 
 
 def real_positions(lengths: Tensor, width: int) -> Tensor:
@@ -40,7 +46,7 @@ def without_padding(
     With a ``table`` of item vectors, ``encode`` gets the history's vectors [B, L, d] in place of its numbers.
     """
     # On a GPU padding is cheap, and reading the lengths would stall it.
-    if history.is_cuda or history.numel() <= _PASS_COST:
+    if history.is_cuda or torch.compiler.is_exporting() or history.numel() <= _PASS_COST:
         return encode(history if table is None else embedding(history, table), lengths, *by_row)
     ordered, order = lengths.sort(stable=True)
     rows = -(-len(order) // _BLOCKS)

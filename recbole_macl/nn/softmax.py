@@ -40,7 +40,7 @@ class _CatalogueLoss(torch.autograd.Function):
         sessions, items = sessions.to(dtype), items.to(dtype)
         bias = None if bias is None else bias.to(dtype)
         step = len(targets) if sessions.is_cuda else max(256, _LOGITS_AT_ONCE // len(items))
-        losses, session_slopes, value_slopes, item_slope = [], [], [], None
+        losses, session_gradients, value_gradients, item_gradient = [], [], [], None
         with torch.autocast(device, enabled=False):
             for start in range(0, len(targets), step):
                 rows = slice(start, start + step)
@@ -51,19 +51,23 @@ class _CatalogueLoss(torch.autograd.Function):
                 starts = torch.arange(len(logits), device=logits.device)[:, None] * len(items)
                 if values is not None:
                     logits.view(-1).index_add_(0, (starts + columns[rows]).flatten(), values[rows].flatten().to(dtype))
-                slope = torch.softmax(logits, 1, out=logits)
-                chance = slope.gather(1, targets[rows, None])
+                gradient = torch.softmax(logits, 1, out=logits)
+                chance = gradient.gather(1, targets[rows, None])
                 losses.append(-chance.float().clamp_min(1e-30).log())
-                slope.view(-1)[starts + targets[rows, None]] = chance - 1
-                session_slopes.append(slope @ items)
-                part = slope.T @ sessions[rows]
-                item_slope = part if item_slope is None else item_slope + part
+                gradient.view(-1)[starts + targets[rows, None]] = chance - 1
+                session_gradients.append(gradient @ items)
+                part = gradient.T @ sessions[rows]
+                item_gradient = part if item_gradient is None else item_gradient + part
                 if values is not None:
-                    value_slopes.append(slope.gather(1, columns[rows]))
-        ctx.slopes = torch.cat(session_slopes), item_slope, torch.cat(value_slopes) if value_slopes else None
+                    value_gradients.append(gradient.gather(1, columns[rows]))
+        ctx.gradients = (
+            torch.cat(session_gradients),
+            item_gradient,
+            torch.cat(value_gradients) if value_gradients else None,
+        )
         return torch.cat(losses).mean()
 
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        scale = outer[0] / len(ctx.slopes[0])
-        return *(None if slope is None else slope * scale for slope in ctx.slopes), None, None, None
+        scale = outer[0] / len(ctx.gradients[0])
+        return *(None if gradient is None else gradient * scale for gradient in ctx.gradients), None, None, None

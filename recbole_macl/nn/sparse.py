@@ -1,7 +1,21 @@
-"""Row-wise selection in sparse matrices, without a loop over rows."""
+"""Sessions as sparse matrices, and selection in their rows without a loop."""
 
 import numpy as np
 from scipy.sparse import csr_array
+
+from recbole_macl.data.sessions import Sessions
+
+
+def item_counts(sessions: Sessions, items: int) -> csr_array:
+    """[S, N], how often each session holds each item."""
+    ones = np.ones(len(sessions.items), np.float32)
+    return csr_array((ones, (sessions.owners, sessions.items)), (len(sessions), items))
+
+
+def transitions(sessions: Sessions, items: int) -> csr_array:
+    """[N, N], how often the column's item comes right after the row's."""
+    steps = np.flatnonzero(np.diff(sessions.owners) == 0)
+    return csr_array((np.ones(len(steps)), (sessions.items[steps], sessions.items[steps + 1])), (items, items))
 
 
 def row_numbers(matrix: csr_array) -> np.ndarray:

@@ -35,7 +35,7 @@ def _thumbnail(path: str) -> str:
 
 def _samples(contest: Contest) -> list[dict[str, Any]]:
     """Test sessions drawn at random, not picked for their hits."""
-    test, catalogue = contest.dataset.test, contest.dataset.catalogue
+    test, catalogue = contest.test.rows, contest.dataset.catalogue
 
     @cache
     def card(item: int) -> dict[str, str]:

@@ -52,7 +52,7 @@ def corrected_p_values(contests: list[Contest]) -> PValues:
         for metric in HEADLINE if others and contest.reference else ():
             tables = [contest.scores(model, metric) for model in (str(contest.reference), *others)]
             keys = [(contest.name, model, metric) for model in others]
-            raw.update(zip(keys, paired_p_values(tables[0], tables[1:]), strict=True))
+            raw.update(zip(keys, paired_p_values(tables[0], tables[1:], contest.test.sessions), strict=True))
     return dict(zip(raw, holm(list(raw.values())), strict=True))
 
 
@@ -94,7 +94,9 @@ def accuracy_table(contest: Contest, p_values: PValues) -> Table:
             ]
             rows.append([Cell(f"{model} over {reference}"), *map(Cell, gains)])
     seeds = len({run.settings.seed for run in contest.outcomes})
-    note = f"Test scores in percent on {len(contest.dataset.test):,} sessions, "
+    rows_scored, sessions = len(contest.test.rows), len(contest.dataset.test)
+    prefixes = f"all {rows_scored:,} prefixes of " if rows_scored != sessions else ""
+    note = f"Test scores in percent on {prefixes}{sessions:,} sessions, "
     note += (
         f"mean ± standard deviation of {seeds} seeds."
         if seeds > 1
@@ -155,13 +157,16 @@ class Sliced:
 
 def sliced_scores(contest: Contest) -> list[Sliced]:
     results = []
-    kinds = slices(contest.dataset.test, contest.training_counts) if contest.finished else {}
+    kinds = slices(contest.test.rows, contest.training_counts) if contest.finished else {}
     for metric in ("hit@20", "mrr@20"):
         scores = [contest.scores(model, metric) * 100 for model in contest.finished]
         for kind, masks in kinds.items():
-            parts = [[table[mask] for table in scores] for mask in masks.values()]
+            parts = [([table[mask] for table in scores], contest.test.sessions[mask]) for mask in masks.values()]
             values = np.array(
-                [[(t.mean(), *ends) for t, ends in zip(part, intervals(part), strict=True)] for part in parts]
+                [
+                    [(t.mean(), *ends) for t, ends in zip(part, intervals(part, sessions), strict=True)]
+                    for part, sessions in parts
+                ]
             )
             labels = [f"{name} (n = {mask.sum():,})" for name, mask in masks.items()]
             by_model = {display_name(runs[0]): values[:, at] for at, runs in enumerate(contest.finished.values())}

@@ -17,6 +17,8 @@ PROPS = _PACKAGE / "props" if (_PACKAGE / "props").is_dir() else _PACKAGE.parent
 
 T = TypeVar("T")
 _NOTHING = "~", "null", "None"
+# Earlier releases wrote these into settings files, where they are passed over.
+RETIRED = {"weight_averaging", "swapped_share", "candidate_dropout"}
 
 
 def as_list(value: Any) -> Any:
@@ -65,7 +67,7 @@ def stated(given: Mapping[str, Any]) -> dict[str, Any]:
         files = files.replace(",", " ").split()  # RecBole separates them by spaces.
     values: dict[str, Any] = {}
     for file in [files] if isinstance(files, str | Path) else files:
-        values |= read_yaml(Path(file).expanduser())
+        values |= {key: value for key, value in read_yaml(Path(file).expanduser()).items() if key not in RETIRED}
     return {key: value for key, value in (values | dict(given)).items() if key != "config_files"}
 
 

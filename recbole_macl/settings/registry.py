@@ -7,8 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pydantic.fields import FieldInfo
+
 from recbole_macl.errors import UserError, did_you_mean
-from recbole_macl.settings.base import PROPS, props, read_yaml
+from recbole_macl.settings.base import PROPS, Settings, props, read_yaml
 from recbole_macl.settings.recbole_keys import from_text
 
 _FROM_RECBOLE = (
@@ -23,9 +25,34 @@ class ModelEntry:
     name: str
     path: str  # module:Class
     defaults: dict[str, Any]
+    known_base: str | None = None  # For a user's class, the path of the nearest known model that it extends.
 
     def load(self) -> Any:
         return _load_class(self.path)
+
+    @property
+    def options(self) -> type[Settings]:
+        """The types and ranges of its options: ``<Class>Options``, in the ``options.py`` beside the class."""
+        module, _, name = (self.known_base or self.path).partition(":")
+        common = import_module("recbole_macl.models.baselines.options").RecBoleOptions
+        if not module.startswith("recbole_macl.models."):
+            return common
+        return getattr(import_module(f"{module.rpartition('.')[0]}.options"), f"{name}Options", common)
+
+
+# Classes that were passed as objects, which may have no path to import them by.
+GIVEN_CLASSES: dict[str, type] = {}
+
+
+def name_of(model: Any) -> Any:
+    """The name under which a class is run. Anything else is returned as it is."""
+    if not isinstance(model, type):
+        return model
+    if model.__module__.startswith(("recbole.", "recbole_macl.")) and is_known(model.__name__):
+        return model.__name__
+    name = f"{model.__module__}:{model.__name__}"
+    GIVEN_CLASSES[name] = model
+    return name
 
 
 def _key(name: str) -> str:
@@ -38,6 +65,16 @@ def own_models() -> list[str]:
 
 def model_names() -> list[str]:
     return own_models() + [name for name in _FROM_RECBOLE if name not in own_models()]
+
+
+def is_known(name: str) -> bool:
+    return _key(name) in map(_key, model_names())
+
+
+def own_options() -> dict[str, FieldInfo]:
+    """Every option of the package's models, as the first that has it describes it."""
+    classes = [find_model(name).options for name in ("MACL", *own_models())]
+    return {key: field for options in reversed(classes) for key, field in options.model_fields.items()}
 
 
 def find_model(name: str) -> ModelEntry:
@@ -74,11 +111,13 @@ def _recboles_defaults(name: str) -> dict[str, Any]:
 def _users_model(path: str) -> ModelEntry:
     """It takes the options of the known models that it extends, and those in its ``defaults`` attribute."""
     defaults: dict[str, Any] = {"enable_amp": False}
+    known_base = None
     for base in reversed(_load_class(path).__mro__):
-        if base.__module__.startswith(("recbole.", "recbole_macl.")) and base.__name__ in model_names():
-            defaults |= find_model(base.__name__).defaults
+        if base.__module__.startswith(("recbole.", "recbole_macl.")) and is_known(base.__name__):
+            entry = find_model(base.__name__)
+            defaults, known_base = defaults | entry.defaults, entry.path
         defaults |= vars(base).get("defaults", {})
-    return ModelEntry(path, path, defaults)
+    return ModelEntry(path, path, defaults, known_base)
 
 
 def _load_class(path: str) -> Any:
@@ -89,7 +128,7 @@ def _load_class(path: str) -> Any:
     try:
         # Importing RecBole's sequential models switches anomaly detection on, which slows every later backward pass.
         with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
-            found = getattr(import_module(module), name)
+            found = GIVEN_CLASSES.get(path) or getattr(import_module(module), name)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise UserError(f"Cannot import the model {path}: {error}. Is its folder on PYTHONPATH?") from error
     if not (isinstance(found, type) and issubclass(found, SequentialRecommender)):

@@ -54,3 +54,4 @@ class ExportSettings(ItemSettings, _FromRun):
     props_file = "export"
 
     output: Location | None = Field(description="Folder to write. By default onnx/ in the run's folder.")
+    k: int = Field(ge=1, le=1000, description="Length of the lists that top.onnx gives.")

@@ -26,6 +26,7 @@ _NOT_SEARCHED = {
     "metrics",
     "valid_metric",
     "valid_sessions",
+    "targets",
 }
 
 

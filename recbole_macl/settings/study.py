@@ -7,8 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from recbole_macl.errors import UserError
 from recbole_macl.settings.base import Location, Settings, Several, as_list, stated
-from recbole_macl.settings.options import ModelOptions
-from recbole_macl.settings.registry import find_model
+from recbole_macl.settings.registry import find_model, own_options
 from recbole_macl.settings.train import TrainSettings
 
 GROUPS = {
@@ -69,7 +68,7 @@ class CompareSettings(TuneSettings):
                 raise UserError(f"{key} is for a model that is not in --models.")
             own[find_model(model).name][option] = said[key]
         options = {key for entry in entries.values() for key in entry.defaults} - set(TrainSettings.model_fields)
-        if unused := sorted((shared.keys() & ModelOptions.model_fields.keys()) - options):
+        if unused := sorted((shared.keys() & own_options().keys()) - options):
             raise UserError(f"None of the models takes {unused[0]}.")
         plan = {}
         for dataset in self.datasets or as_list(said.get("dataset", TrainSettings.defaults()["dataset"])):
@@ -79,5 +78,7 @@ class CompareSettings(TuneSettings):
                 settings = TrainSettings.resolve(values)
                 if settings.refit == "all":
                     raise UserError("refit=all leaves no test score to compare. Use refit=true.")
+                if "targets" in own[name]:
+                    raise UserError("All the models of a comparison are scored on the same targets. Give --targets.")
                 plan[str(dataset), name] = values | {"topk": sorted({10, *settings.topk})}
         return plan

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, create
 
 from recbole_macl.errors import UserError, did_you_mean
 from recbole_macl.settings.base import (
+    RETIRED,
     CommonSettings,
     Location,
     Settings,
@@ -18,9 +19,8 @@ from recbole_macl.settings.base import (
     refuse_unknown,
     stated,
 )
-from recbole_macl.settings.options import ModelOptions
 from recbole_macl.settings.recbole_keys import from_text, without_recbole_keys
-from recbole_macl.settings.registry import ModelEntry, find_model
+from recbole_macl.settings.registry import ModelEntry, find_model, own_options
 
 _RANK_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
 _METRICS = (*_RANK_METRICS, "itemcoverage", "averagepopularity", "giniindex", "shannonentropy", "tailpercentage")
@@ -42,8 +42,9 @@ def _metric_at_k(text: str) -> str:
     return f"{_metric(name)}@{int(k)}"
 
 
-def _refit(value: Any) -> Any:
-    return {"true": True, "false": False}.get(value.lower(), value.lower()) if isinstance(value, str) else value
+def _word_or_truth(value: Any) -> Any:
+    word = str(value).lower()
+    return True if word in ("true", "yes", "on", "1") else False if word in ("false", "no", "off", "0") else word
 
 
 def _max_norm(value: Any) -> Any:
@@ -63,7 +64,7 @@ class TrainSettings(CommonSettings):
     )
     prefixes: bool = Field(description="Train on every prefix of a session, or only on its last item.")
     MAX_ITEM_LIST_LENGTH: int = Field(ge=1, le=1000, description="A history keeps its newest so many items.")
-    refit: Annotated[Literal[False, True, "all"], BeforeValidator(_refit)] = Field(
+    refit: Annotated[Literal[False, True, "all"], BeforeValidator(_word_or_truth)] = Field(
         description="Replay the chosen epochs on train + validation (`true`), or on everything, with no test (`all`)."
     )
     epochs: int = Field(ge=1, description="Most epochs to train.")
@@ -77,7 +78,6 @@ class TrainSettings(CommonSettings):
     rate_decay: float = Field(gt=0, le=1, description="Factor on the rate after a stall: an epoch that gains under 1%.")
     stopping_step: int = Field(ge=1, description="Stop after so many stalls in a row.")
     weight_decay: float = Field(ge=0, description="The optimiser's weight decay.")
-    weight_averaging: float = Field(ge=0, description="Score a running average of the weights over so many epochs.")
     clip_grad_norm: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_max_norm)] = Field(
         description="Largest length of a gradient."
     )
@@ -89,9 +89,17 @@ class TrainSettings(CommonSettings):
     topk: Several[Annotated[int, Field(ge=1, le=1000)]] = Field(description="List lengths to score. 20 always.")
     valid_metric: Annotated[str, AfterValidator(_metric_at_k)] = Field(description="What chooses the best epoch.")
     valid_sessions: int = Field(
-        ge=1, description="Of more validation sessions, only an even sample this large is scored."
+        ge=1, description="Of more validation targets, only an even sample of about so many is scored."
     )
-    exclude_seen: bool = Field(description="Drop a session's own items from its ranking.")
+    targets: Literal["last", "all"] | None = Field(
+        description="Score a session's last item, or every prefix. By default `last`, but `all` for SR-GNN's files."
+    )
+    exclude_seen: Annotated[Literal["auto", True, False], BeforeValidator(_word_or_truth)] = Field(
+        description="Drop a session's own items from its ranking. `auto` does whichever is better on validation."
+    )
+    rerank: bool = Field(description="Reorder a shortlist by co-visitation, popularity, repeats, content and time.")
+    lookalikes: int = Field(ge=0, le=100, description="The reranker's content neighbours of an item, in each modality.")
+    tail_boost: float = Field(ge=0, description="How much the reranker lifts items that are in under 12 sessions.")
     eval_batch_size: int = Field(ge=1, description="Most sessions scored at once.")
     gpu_id: Annotated[int, Field(ge=0)] | None = Field(description="Which of the visible CUDA devices to use.")
     threads: PositiveInt | None = Field(description="CPU threads. By default torch's choice.")
@@ -110,6 +118,15 @@ class TrainSettings(CommonSettings):
     @property
     def metric_names(self) -> list[str]:
         return list(dict.fromkeys(["hit", "mrr", *self.metrics, self.valid_metric.partition("@")[0]]))
+
+    @property
+    def seen_choices(self) -> list[bool]:
+        """The values of exclude_seen that validation chooses among."""
+        return [False, True] if self.exclude_seen == "auto" else [self.exclude_seen]
+
+    def merit(self, metrics: Mapping[str, float]) -> tuple[float, float]:
+        """What validation compares. MRR settles ties, which are the rule when the catalogue is small."""
+        return metrics[self.valid_metric], metrics["mrr@20"]
 
     def flat(self) -> dict[str, Any]:
         """Plain data that ``resolve`` turns into these settings again."""
@@ -132,7 +149,7 @@ class TrainSettings(CommonSettings):
     def restore(cls, flat: Mapping[str, Any]) -> Self:
         """Stored settings, which were complete and checked when they were written."""
         general = {key: value for key, value in flat.items() if key in cls.general_keys()}
-        options = {key: value for key, value in flat.items() if key not in general}
+        options = {key: value for key, value in flat.items() if key not in general and key not in RETIRED}
         return cls.check(cls.defaults() | general | {"options": options})
 
     @classmethod
@@ -145,20 +162,21 @@ class TrainSettings(CommonSettings):
         if said.get("gpu_id") == "":  # RecBole's way to ask for the CPU.
             said |= {"gpu_id": None, "use_gpu": False}
         known = cls.keys_for(model)
-        if foreign := sorted((said.keys() & ModelOptions.model_fields.keys()) - set(known)):
+        unknown = said.keys() - set(known)
+        if unknown and (foreign := sorted(unknown & own_options().keys())):
             raise UserError(f"{model.name} does not take {foreign[0]}. See --model={model.name} --help.")
         refuse_unknown(said, known)
         for_dataset = props(f"dataset/{said.get('dataset', cls.defaults()['dataset'])}").get("options", {})
         defaults = {key: for_dataset.get(key, value) for key, value in model.defaults.items()}
         values = defaults | preset_values(said, known) | said | {"model": model.name}
         options = {key: values.pop(key) for key in model.defaults if key not in cls.model_fields}
-        return cls.check(cls.defaults() | values | {"options": _checked_options(options, model.defaults)})
+        return cls.check(cls.defaults() | values | {"options": _checked_options(options, model)})
 
 
 @cache
-def _options_class(kinds: tuple[tuple[str, type], ...]) -> type[Settings]:
+def _options_class(declared: type[Settings], kinds: tuple[tuple[str, type], ...]) -> type[Settings]:
     """An option that only RecBole or a user's class knows must have the type of its default."""
-    described = ModelOptions.model_fields
+    described = declared.model_fields
     loose: dict[type, Any] = {type(None): Any, list: Several[Any]}
     fields: dict[str, Any] = {
         key: (described[key].annotation, described[key]) if key in described else (loose.get(kind, kind), ...)
@@ -167,9 +185,10 @@ def _options_class(kinds: tuple[tuple[str, type], ...]) -> type[Settings]:
     return create_model("Options", __base__=Settings, **fields)
 
 
-def _checked_options(options: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+def _checked_options(options: dict[str, Any], model: ModelEntry) -> dict[str, Any]:
+    defaults = model.defaults
     kinds: tuple[tuple[str, type], ...] = tuple((key, type(defaults[key])) for key in options)
-    checker = _options_class(kinds)
+    checker = _options_class(model.options, kinds)
     options = {key: value if isinstance(defaults[key], str) else from_text(value) for key, value in options.items()}
     checked = {key: from_text(value) if isinstance(value, list) else value for key, value in checker.check(options)}
     width = checked.get("hidden_size") or checked.get("embedding_size")

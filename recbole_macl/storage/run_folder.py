@@ -15,7 +15,7 @@ from recbole_macl.files import read_json
 if TYPE_CHECKING:
     import numpy as np
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN, SETTINGS, MODEL = "run.json", "settings.yaml", "model.safetensors"
 METRICS, HISTORY, TEST_TOP = "metrics.json", "history.json", "test_top.csv"
 TOP_HEADER = "session_id,rank,item_id\n"

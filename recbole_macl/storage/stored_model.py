@@ -11,20 +11,23 @@ import torch
 
 from recbole_macl.adapt.config import recbole_config
 from recbole_macl.adapt.training_data import TrainingData
-from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
+from recbole_macl.models.foreign import new_scorer
+from recbole_macl.models.scorer import Ability
 from recbole_macl.randomness import borrowed_globals
+from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
 from recbole_macl.storage.checkpoints import as_bytes, as_tensor, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.storage.migrations import migrate
-from recbole_macl.storage.run_folder import MODEL, read_record
+from recbole_macl.storage.run_folder import FORMAT_VERSION, MODEL, read_record
+from recbole_macl.storage.stored_pipeline import blank_views, pack, unpack
 
 
 @dataclass(frozen=True)
 class StoredModel:
-    model: Any
+    pipeline: Pipeline
     settings: TrainSettings
     ids: list[str]
     titles: list[str]
@@ -33,18 +36,24 @@ class StoredModel:
     recipe: dict[str, Any]
 
 
-def store_model(path: Path, model: Any, settings: TrainSettings, data: TrainingData, dataset: Dataset) -> None:
-    tensors = prefixed("model", model.state_dict()) | {"counts": torch.from_numpy(data.counts)}
-    if dataset.embedder and data.views:
-        tensors["embedder"] = as_tensor(dataset.embedder)
+def store_model(path: Path, stored: StoredModel) -> None:
+    pipeline, scorer = stored.pipeline, stored.pipeline.scorer
+    tensors = prefixed("model", scorer.state_dict()) | {"counts": torch.from_numpy(stored.counts)}
+    stages, described = pack(pipeline.reranking, scorer) if pipeline.reranking else ({}, None)
+    if stored.embedder:
+        tensors["embedder"] = as_tensor(stored.embedder)
     facts = {
-        "settings": {key: value for key, value in settings.flat().items() if key not in CIRCUMSTANCES},
-        "ids": dataset.catalogue.ids,
-        "titles": dataset.catalogue.titles,
-        "recipe": dataset.recipe,
-        "views": {view: matrix.shape[1] for view, matrix in data.views.items()},
+        "settings": {key: value for key, value in stored.settings.flat().items() if key not in CIRCUMSTANCES},
+        "ids": stored.ids,
+        "titles": stored.titles,
+        "recipe": stored.recipe,
+        "views": scorer.content.view_widths if Ability.CONTENT in scorer.abilities else {},
+        "exclude_seen": pipeline.exclude_seen,
+        "exclude_last": pipeline.exclude_last,
+        "reranking": described,
+        "format_version": FORMAT_VERSION,
     }
-    write_checkpoint(path, tensors, facts)
+    write_checkpoint(path, tensors | prefixed("reranking", stages), facts)
 
 
 def load_model(folder: Path, device: torch.device) -> StoredModel:
@@ -52,26 +61,28 @@ def load_model(folder: Path, device: torch.device) -> StoredModel:
     if not (folder / MODEL).exists():
         raise UserError(f"{folder} has no {MODEL}. If its training was cut short, finish it with --resume={folder}.")
     tensors, facts = read_checkpoint(folder / MODEL)
-    weights = section("model", tensors)
-    migrate(weights, facts["settings"], format_version)
-    settings = TrainSettings.restore(facts["settings"])
-    _refuse_code_in(folder, settings.model)
-    count = len(facts["ids"])
-    blank = {view: np.broadcast_to(np.float32(0), (count, width)) for view, width in facts["views"].items()}
+    _refuse_code_in(folder, facts["settings"]["model"])
+    model_class = find_model(facts["settings"]["model"]).load()
+    migrate(tensors, facts, facts.get("format_version", format_version), model_class)
+    settings, weights, count = TrainSettings.restore(facts["settings"]), section("model", tensors), len(facts["ids"])
+    data = TrainingData(
+        count + 1, Sessions.from_lists([]), blank_views(facts["views"], count), settings.MAX_ITEM_LIST_LENGTH
+    )
     with borrowed_globals():
-        data = TrainingData(count + 1, Sessions.from_lists([]), blank, max_length=settings.MAX_ITEM_LIST_LENGTH)
-        model = find_model(settings.model).load()(recbole_config(settings, device), data)
-    for name, buffer in model.named_buffers():
-        if name in weights:  # The size of a table made from the sessions was not known.
-            buffer.data = torch.empty_like(weights[name])
-    try:
-        model.load_state_dict(weights)
-    except RuntimeError as error:
-        raise UserError(f"The weights in {folder} do not fit {settings.model}: {error}") from error
+        scorer = new_scorer(model_class, recbole_config(settings, device), data)
+        for name, buffer in scorer.named_buffers():
+            if name in weights:  # The size of a table made from the sessions was not known.
+                buffer.data = torch.empty_like(weights[name])
+        try:
+            scorer.load_state_dict(weights)
+        except RuntimeError as error:
+            raise UserError(f"The weights in {folder} do not fit {settings.model}: {error}") from error
+        scorer.to(device).eval()
+        stages = facts["reranking"] and unpack(section("reranking", tensors), facts["reranking"], scorer)
+    pipeline = Pipeline(scorer, stages, facts["exclude_seen"], facts["exclude_last"])
     embedder = as_bytes(tensors["embedder"]) if "embedder" in tensors else None
-    counts = tensors["counts"].numpy().copy()
-    recipe = facts.get("recipe", {})
-    return StoredModel(model.to(device).eval(), settings, facts["ids"], facts["titles"], counts, embedder, recipe)
+    counts, recipe = tensors["counts"].numpy().copy(), facts.get("recipe", {})
+    return StoredModel(pipeline, settings, facts["ids"], facts["titles"], counts, embedder, recipe)
 
 
 def _refuse_code_in(folder: Path, model: str) -> None:

@@ -11,21 +11,16 @@ WARM_UP_STEPS = 50
 _LEAST_GAIN = 1.01
 
 
-def merit(valid: dict[str, float], settings: TrainSettings) -> tuple[float, float]:
-    """MRR settles ties, which are the rule when the catalogue is small."""
-    return valid[settings.valid_metric], valid["mrr@20"]
-
-
 def best_epoch(history: list[Epoch], settings: TrainSettings) -> int:
     """An equal score is no improvement."""
-    return max(range(len(history)), key=lambda epoch: merit(history[epoch]["valid"], settings))
+    return max(range(len(history)), key=lambda epoch: settings.merit(history[epoch]["valid"]))
 
 
 def _stalled(history: list[Epoch], settings: TrainSettings) -> bool:
     """Whether the last epoch failed to better the best before it by 1%, in the validation metric or in MRR."""
     if len(history) < 2:
         return False
-    best, last = (merit(history[at]["valid"], settings) for at in (best_epoch(history[:-1], settings), -1))
+    best, last = (settings.merit(history[at]["valid"]) for at in (best_epoch(history[:-1], settings), -1))
     return last <= best or all(new <= old * _LEAST_GAIN for new, old in zip(last, best, strict=True))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,20 +10,20 @@ from recbole_macl.adapt.config import recbole_config
 from recbole_macl.adapt.training_data import TrainingData
 from recbole_macl.data.atomic_format import MODALITIES, modality_of
 from recbole_macl.data.dataset import Dataset
-from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 from recbole_macl.hardware import choose_device
+from recbole_macl.models.foreign import new_scorer
+from recbole_macl.models.scorer import Ability, Scorer
 from recbole_macl.randomness import borrowed_globals, derive_seed, seed_globals
+from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.training.trainer import SessionTrainer
 
 
 def chosen_views(dataset: Dataset, settings: TrainSettings) -> dict[str, np.ndarray]:
-    """The views that the settings ask for and the model can use."""
+    """The views that the settings ask for."""
     asked = settings.modalities or []
-    if not getattr(find_model(settings.model).load(), "uses_content", False):
-        return {}
     for modality in MODALITIES:
         if modality in asked and modality not in dataset.views:
             raise UserError(
@@ -35,17 +34,14 @@ def chosen_views(dataset: Dataset, settings: TrainSettings) -> dict[str, np.ndar
 
 def new_trainer(dataset: Dataset, settings: TrainSettings, up_to: str = "train") -> SessionTrainer:
     """A fresh model that knows the sessions up to this split. Call it inside ``contained``."""
-    sessions, views = dataset.sessions_up_to(up_to), chosen_views(dataset, settings)
-    data = TrainingData(len(dataset.catalogue) + 1, sessions, views, up_to != "train", settings.MAX_ITEM_LIST_LENGTH)
+    model_class = find_model(settings.model).load()
+    reads_content = issubclass(model_class, Scorer) and Ability.CONTENT in model_class.abilities
+    sessions, views = dataset.sessions_up_to(up_to), chosen_views(dataset, settings) if reads_content else {}
+    data = TrainingData(len(dataset.catalogue) + 1, sessions, views, settings.MAX_ITEM_LIST_LENGTH)
     config = recbole_config(settings, choose_device(settings.use_gpu, settings.gpu_id))
     seed_globals(derive_seed(settings.seed, "weights"))
-    model: Any = find_model(settings.model).load()(config, data).to(config["device"])
-    return SessionTrainer(config, model, settings, data)
-
-
-def validation_sessions(dataset: Dataset, settings: TrainSettings) -> Sessions:
-    count = len(dataset.valid)
-    return dataset.valid.take(np.linspace(0, count - 1, min(count, settings.valid_sessions)).round().astype(int))
+    scorer = new_scorer(model_class, config, data).to(config["device"])
+    return SessionTrainer(config, Pipeline(scorer, exclude_last=dataset.collapses_repeats), settings, data)
 
 
 @contextmanager

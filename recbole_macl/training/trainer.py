@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from recbole.data.interaction import Interaction
-from recbole.evaluator import Evaluator
 from recbole.trainer import Trainer
 from recbole.utils import InputType
 
@@ -19,17 +18,16 @@ from recbole_macl.adapt.training_data import TrainingData
 from recbole_macl.data.batches import TARGET, Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
-from recbole_macl.evaluation.metrics import measure
-from recbole_macl.evaluation.ranking import examples_for, rank
+from recbole_macl.evaluation.judge import Judge
 from recbole_macl.files import replacing
 from recbole_macl.hardware import has_bfloat16
-from recbole_macl.models.base import SessionModel
 from recbole_macl.progress import progress_bar
 from recbole_macl.randomness import derive_seed, seed_globals
+from recbole_macl.ranking.lists import examples_for
+from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.training import schedule
-from recbole_macl.training.averaging import WeightAverage
 
 
 class SessionTrainer(Trainer):
@@ -38,18 +36,19 @@ class SessionTrainer(Trainer):
     Every epoch seeds itself from the run's seed and its own number, so a resumed run needs no stored random state.
     """
 
-    def __init__(self, config: Config, model: Any, settings: TrainSettings, data: TrainingData) -> None:
+    def __init__(self, config: Config, pipeline: Pipeline, settings: TrainSettings, data: TrainingData) -> None:
         # Trainer's own constructor makes folders in the working directory, so only its parent's is called.
+        model = pipeline.scorer
         super(Trainer, self).__init__(config, model)
+        self.pipeline, self.judge = pipeline, Judge(settings, data.counts)
         self.settings, self.data, self.device = settings, data, config["device"]
-        self.logger, self.evaluator = logging.getLogger(__name__), Evaluator(config)
+        self.logger = logging.getLogger(__name__)
         self.learner, self.learning_rate, self.weight_decay = (
             settings.learner,
             settings.learning_rate,
             settings.weight_decay,
         )
-        self.ours = isinstance(model, SessionModel)
-        self.pairwise = config["loss_type"] == "BPR" or getattr(model, "input_type", None) == InputType.PAIRWISE
+        self.pairwise = config["loss_type"] == "BPR" or model.input_type == InputType.PAIRWISE
         sparse = [part.weight for part in model.modules() if isinstance(part, torch.nn.Embedding) and part.sparse]
         self.dense = [
             weight for weight in model.parameters() if weight.requires_grad and all(weight is not w for w in sparse)
@@ -57,7 +56,6 @@ class SessionTrainer(Trainer):
         self.optimizers = [self._build_optimizer(params=self.dense)] if self.dense else []
         if sparse:
             self.optimizers.append(self._build_optimizer(params=sparse, learner="sparse_adam", weight_decay=0))
-        self.average = WeightAverage(model, settings.weight_averaging)
         self.history: list[schedule.Epoch] = []
         self.best: Tensors = {}
 
@@ -80,8 +78,7 @@ class SessionTrainer(Trainer):
         """
         if state_file and state_file.exists():
             self.resume_checkpoint(state_file)
-        sessions = self.model.training_sessions(self.data.sessions) if self.ours else self.data.sessions
-        examples = examples_for(self.model, sessions, self.settings, self.settings.prefixes)
+        examples = examples_for(self.model, self.data.sessions, self.settings.prefixes)
         while self.optimizers or not self.history:  # A model with nothing to learn has one, empty, epoch.
             epoch = len(self.history)
             rate = schedule.next_rate(self.history, self.settings) if valid else next(iter(rates[epoch:]), None)
@@ -93,15 +90,15 @@ class SessionTrainer(Trainer):
                 "rate": rate,
                 "loss": self._train_epoch(examples, epoch, rate) if self.optimizers else 0,
             }
-            with self.average.applied():
-                self.model.eval()
-                record |= self.model.end_epoch() if self.ours else {}
-                record["seconds"] = time.perf_counter() - started
-                if valid:
-                    record["valid"] = self.evaluate(valid)[0]
-                self.history.append(record)
-                if not valid or schedule.best_epoch(self.history, self.settings) == epoch:
-                    self.best = {name: tensor.clone() for name, tensor in self._changing_state().items()}
+            self.model.eval()
+            record |= self.model.end_epoch() | {"seconds": time.perf_counter() - started}
+            if valid:
+                choices = self.settings.seen_choices
+                lists = self.judge.lists(self.pipeline, valid, choices)
+                record["valid"], record["exclude_seen"] = self.judge.choose(lists, valid, choices)
+            self.history.append(record)
+            if not valid or schedule.best_epoch(self.history, self.settings) == epoch:
+                self.best = {name: tensor.clone() for name, tensor in self._changing_state().items()}
             if state_file:
                 self.save_state(state_file)
             on_epoch(self)
@@ -110,8 +107,7 @@ class SessionTrainer(Trainer):
 
     def _train_epoch(self, examples: Examples, epoch: int, rate: float) -> float:
         settings = self.settings
-        if self.ours:
-            self.model.begin_epoch(examples)
+        self.model.begin_epoch(examples)
         self.model.train()
         size = schedule.batch_size(settings, len(examples))
         steps = math.ceil(len(examples) / size)
@@ -121,8 +117,7 @@ class SessionTrainer(Trainer):
         with progress_bar(f"Epoch {epoch + 1}", steps, settings.show_progress) as advance:
             for step, batch in enumerate(examples.batches(size, order)):
                 with torch.autocast(self.device.type, torch.bfloat16, enabled=amp):
-                    losses = self.model.calculate_loss(self._completed(batch).to(self.device))
-                loss: Any = sum(losses) if isinstance(losses, tuple) else losses
+                    loss = self.model.calculate_loss(self._completed(batch).to(self.device))
                 loss.backward()
                 if settings.clip_grad_norm:
                     torch.nn.utils.clip_grad_norm_(self.dense, settings.clip_grad_norm)
@@ -131,7 +126,6 @@ class SessionTrainer(Trainer):
                     optimizer.param_groups[0]["lr"] = rate * warmth
                     optimizer.step()
                     optimizer.zero_grad()
-                self.average.update(epoch, step, steps)
                 total += loss.detach().sum()  # Read once an epoch: reading makes a GPU wait.
                 advance(1)
         if not total.isfinite():
@@ -145,24 +139,12 @@ class SessionTrainer(Trainer):
             batch[f"neg_{TARGET}"] = (batch[TARGET] + others) % (self.data.item_num - 1) + 1
         return self.config["batch_transform"](self.data, batch)
 
-    def evaluate(self, sessions: Sessions) -> tuple[dict[str, float], np.ndarray]:
-        """The metrics, and the lists that they were measured on."""
-        settings = self.settings
-        self.model.eval()
-        k = max(settings.list_lengths)
-        lists, _ = rank(self.model, sessions, settings, k, settings.exclude_seen, show=settings.show_progress)
-        return measure(self.evaluator, lists, sessions.targets, self.data.counts), lists
-
     def _changing_state(self) -> Tensors:
-        frozen = self.model.frozen if self.ours else ()
+        frozen = self.model.frozen
         return {name: tensor for name, tensor in self.model.state_dict().items() if not name.startswith(frozen)}
 
     def save_state(self, path: Path) -> None:
-        tensors = (
-            prefixed("model", self._changing_state())
-            | prefixed("best", self.best)
-            | prefixed("mean", self.average.mean)
-        )
+        tensors = prefixed("model", self._changing_state()) | prefixed("best", self.best)
         counters = []  # What an optimiser keeps as plain numbers.
         for number, optimizer in enumerate(self.optimizers):
             states = optimizer.state_dict()["state"]
@@ -180,11 +162,7 @@ class SessionTrainer(Trainer):
         stored, facts = read_checkpoint(resume_file)
         tensors = {name: tensor.to(self.device, copy=True) for name, tensor in stored.items()}
         self.model.load_state_dict(section("model", tensors), strict=False)
-        self.history, self.best, self.average.mean = (
-            facts["history"],
-            section("best", tensors),
-            section("mean", tensors),
-        )
+        self.history, self.best = facts["history"], section("best", tensors)
         for number, (optimizer, counters) in enumerate(zip(self.optimizers, facts["optimizers"], strict=True)):
             state = {int(w): plain | section(f"optimizer{number}/{w}", tensors) for w, plain in counters.items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

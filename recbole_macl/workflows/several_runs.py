@@ -30,7 +30,7 @@ def carry_out_all(dataset: Dataset, runs: list[tuple[TrainSettings, Path]], how:
     if how.ray_address:
         from recbole_macl.cluster.tasks import start_runs
 
-        jobs = start_runs(dataset, due, how.trials_per_gpu)
+        jobs = start_runs(carry_out, dataset, due, how.trials_per_gpu)
     failures = {}
     for (settings, folder), job in zip(due, jobs, strict=True):
         failures[folder] = failure_of(job)

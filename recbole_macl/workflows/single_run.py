@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from recbole_macl.data.atomic_format import MODALITIES
 from recbole_macl.data.dataset import Dataset
+from recbole_macl.evaluation.cases import cases_to_test, cases_to_validate, scores_every_prefix
 from recbole_macl.files import occupying, read_json, replacing, write_json, write_text, write_yaml
 from recbole_macl.progress import note
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage import run_folder
-from recbole_macl.storage.stored_model import store_model
+from recbole_macl.storage.stored_model import StoredModel, store_model
 from recbole_macl.training import schedule
-from recbole_macl.training.setup import contained, new_trainer, validation_sessions
+from recbole_macl.training.assembly import refitted_pipeline, validated_pipeline
+from recbole_macl.training.setup import contained, new_trainer
 from recbole_macl.training.trainer import SessionTrainer
 
 
@@ -37,39 +38,37 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
     with occupying(folder), contained(settings), ExitStack() as logs:
         if is_finished(folder, dataset, settings):
             return
-        started = time.perf_counter()
+        started, valid = time.perf_counter(), cases_to_validate(dataset, settings)
         trainer = new_trainer(dataset, settings)
         if not (folder / run_folder.METRICS).exists():  # A finished run that is being extended stays whole for now.
             _write_record(folder, dataset, settings)
         board = logs.enter_context(SummaryWriter(str(folder / "tensorboard")))
         fresh: list[schedule.Epoch] = []
-        trainer.fit(
-            validation_sessions(dataset, settings), (), folder / "resume.safetensors", _logger(board, "train", fresh)
-        )
+        trainer.fit(valid.rows, (), folder / "resume.safetensors", _logger(board, "train", fresh))
+        pipeline, validation = validated_pipeline(trainer, dataset, valid)
         history, best = trainer.history, schedule.best_epoch(trainer.history, settings)
         refit_history = []
         if settings.refit:
             rates = [epoch["rate"] for epoch in history[: best + 1]]
-            validated = trainer.best
-            del trainer  # Two models of a large catalogue would not fit at once.
+            stages, exclude_seen = pipeline.reranking, pipeline.exclude_seen
+            del trainer, pipeline  # Two models of a large catalogue would not fit at once.
             trainer = new_trainer(dataset, settings, "test" if settings.refit == "all" else "valid")
-            if trainer.ours:
-                trainer.model.inherit(validated)
             trainer.fit(None, rates, folder / f"resume-refit-{best + 1}.safetensors", _logger(board, "refit", fresh))
-            refit_history = trainer.history
-        before_test = time.perf_counter()
-        test, lists = ({}, None) if settings.refit == "all" else trainer.evaluate(dataset.test)
+            pipeline, refit_history = refitted_pipeline(stages, exclude_seen, trainer), trainer.history
+        before_test, tested = time.perf_counter(), cases_to_test(dataset, settings).rows
+        test, lists = ({}, None) if settings.refit == "all" else trainer.judge.evaluate(pipeline, tested)
         earlier = sum(epoch["seconds"] for epoch in history + refit_history) - sum(epoch["seconds"] for epoch in fresh)
         metrics = {
             "model": settings.model,
             "dataset": settings.dataset,
-            "modalities": [
-                name for name in MODALITIES if name in getattr(getattr(trainer.model, "content", None), "widths", ())
-            ],
-            "views": getattr(trainer.model, "contrasted_views", []),
+            "modalities": pipeline.modalities,
+            "views": pipeline.scorer.contrasted_views,
+            "reranked": pipeline.reranking is not None,
+            "exclude_seen": pipeline.exclude_seen,
+            "targets": "all" if scores_every_prefix(dataset, settings) else "last",
             "refit": settings.refit,
             "best_epoch": best + 1,
-            "valid": history[best]["valid"],
+            "valid": validation,
             "test": test,
             "seconds": {
                 "total": time.perf_counter() - started + earlier,
@@ -78,7 +77,11 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
                 "test": time.perf_counter() - before_test,
             },
         }
-        _write_results(folder, dataset, trainer, lists, history, metrics)
+        catalogue, embedder = dataset.catalogue, dataset.embedder if pipeline.modalities else None
+        model = StoredModel(
+            pipeline, settings, catalogue.ids, catalogue.titles, trainer.data.counts, embedder, dataset.recipe
+        )
+        _write_results(folder, dataset, model, None if lists is None else (tested.ids, lists), history, metrics)
         for state in folder.glob("resume-refit-*"):
             state.unlink()
 
@@ -93,7 +96,12 @@ def _write_record(folder: Path, dataset: Dataset, settings: TrainSettings) -> No
 
 
 def _write_results(
-    folder: Path, dataset: Dataset, trainer: SessionTrainer, lists: np.ndarray | None, history: Any, metrics: Any
+    folder: Path,
+    dataset: Dataset,
+    model: StoredModel,
+    tested: tuple[np.ndarray, np.ndarray] | None,
+    history: Any,
+    metrics: Any,
 ) -> None:
     """All are drafted before any takes its place. metrics.json, the mark of a finished run, is the last."""
     with ExitStack() as stack:
@@ -103,12 +111,13 @@ def _write_results(
 
         write_json(draft(run_folder.METRICS), metrics)
         write_json(draft(run_folder.HISTORY), history)
-        store_model(draft(run_folder.MODEL), trainer.model, trainer.settings, trainer.data, dataset)
-        if lists is not None:
+        store_model(draft(run_folder.MODEL), model)
+        if tested is not None:
+            session_ids, lists = tested
             top = run_folder.named(lists, np.array(dataset.catalogue.ids, dtype=object))
-            write_text(draft(run_folder.TEST_TOP), run_folder.TOP_HEADER + run_folder.top_rows(dataset.test.ids, top))
-    if read_json(folder / run_folder.RUN)["settings"]["epochs"] != trainer.settings.epochs:
-        _write_record(folder, dataset, trainer.settings)
+            write_text(draft(run_folder.TEST_TOP), run_folder.TOP_HEADER + run_folder.top_rows(session_ids, top))
+    if read_json(folder / run_folder.RUN)["settings"]["epochs"] != model.settings.epochs:
+        _write_record(folder, dataset, model.settings)
 
 
 def _logger(board: SummaryWriter, phase: str, fresh: list[schedule.Epoch]) -> Callable[[SessionTrainer], None]:

@@ -7,9 +7,8 @@ from typing import Any
 from recbole_macl.errors import UserError
 from recbole_macl.files import read_json
 from recbole_macl.settings.base import stated
-from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
-from recbole_macl.storage.run_folder import METRICS, RUN, Run, check_vacant, new_folder, read_record
+from recbole_macl.storage.run_folder import FORMAT_VERSION, METRICS, RUN, Run, check_vacant, new_folder, read_record
 
 
 def train(**given: Any) -> Run:
@@ -17,7 +16,11 @@ def train(**given: Any) -> Run:
     said = stated(given)
     resume = said.get("resume")
     record = read_record(Path(resume).expanduser()) if resume else None
-    settings = TrainSettings.resolve(resumable(record["settings"]) | said if record else said)
+    if resume and record and record["format_version"] < FORMAT_VERSION and said.keys() <= CIRCUMSTANCES:
+        folder = Path(resume).expanduser()
+        if (folder / METRICS).exists():  # Nothing is left to do.
+            return Run(folder, read_json(folder / METRICS))
+    settings = TrainSettings.resolve(resumable(record) | said if record else said)
     if record:
         check_unchanged(TrainSettings.restore(record["settings"]).flat(), settings.flat(), {"epochs", "threads"})
     elif settings.output:
@@ -37,14 +40,14 @@ def train(**given: Any) -> Run:
     return Run(folder, read_json(folder / METRICS))
 
 
-def resumable(stored: dict[str, Any]) -> dict[str, Any]:
-    """Stored settings, unless this release could not go on training as they say."""
-    if gone := sorted(stored.keys() - TrainSettings.keys_for(find_model(stored["model"]))):
+def resumable(record: dict[str, Any]) -> dict[str, Any]:
+    """The stored settings, unless this release could not go on training as that one did."""
+    if record["format_version"] < FORMAT_VERSION:
         raise UserError(
-            f"This began with {' and '.join(gone)}, which {stored['model']} no longer takes. "
-            "Finish it with the release that began it, or start again."
+            "An earlier release began this, and trained in another way. Finish it with that release, or start again: "
+            "--config_files takes its settings.yaml or best.yaml."
         )
-    return stored
+    return record["settings"]
 
 
 def check_unchanged(before: Mapping[str, Any], now: Mapping[str, Any], free: set[str]) -> None:

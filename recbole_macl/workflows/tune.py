@@ -35,7 +35,7 @@ def tune(**given: Any) -> Search:
     """With ``resume``, continue a search; ``trials`` and ``time_limit`` may then be raised."""
     said = stated(given)
     record = read_record(Path(said["resume"]).expanduser(), SEARCH) if said.get("resume") else None
-    stored = record["search"] | resumable(record["settings"]) if record else {}
+    stored = record["search"] | resumable(record) if record else {}
     search, for_runs = TuneSettings.split(stored | said)
     base = TrainSettings.resolve(for_runs)
     space = search_space(search, base, for_runs)

@@ -11,9 +11,9 @@ from recbole_macl.adapt.config import Config
 from recbole_macl.adapt.numpy_aliases import numpy_aliases
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.evaluation.metrics import measure
-from recbole_macl.evaluation.ranking import top_items
 from recbole_macl.evaluation.significance import holm, intervals, paired_p_values
 from recbole_macl.evaluation.slices import slices
+from recbole_macl.nn.top_k import top_items
 
 
 @given(st.lists(st.sampled_from([-np.inf, 0.0, 1.0, 2.0]), min_size=1, max_size=40), st.integers(1, 45))
@@ -36,14 +36,14 @@ def test_metrics_equal_those_of_recboles_collector():
     padded = torch.nn.functional.pad(scores, (1, 0), value=-torch.inf)
     collector.eval_batch_collect(padded, None, torch.arange(len(test)), torch.from_numpy(test.targets))
     with numpy_aliases():
-        expected = trainer.evaluator.evaluate(collector.get_data_struct())
+        expected = trainer.judge.evaluator.evaluate(collector.get_data_struct())
     assert 0 < expected["mrr@20"] < 1
-    assert trainer.evaluate(test)[0] == pytest.approx(dict(expected))
+    assert trainer.judge.evaluate(trainer.pipeline, test)[0] == pytest.approx(dict(expected))
 
 
 def test_metrics_worked_by_hand_with_coverage_and_tail():
     names = "Hit,NDCG,Precision,ItemCoverage,GiniIndex,TailPercentage"
-    evaluator = trainer_for(ring(), model="Pop", topk=2, metrics=names).evaluator
+    evaluator = trainer_for(ring(), model="Pop", topk=2, metrics=names).judge.evaluator
     metrics = measure(evaluator, np.arange(1, 21)[None], np.array([2]), np.arange(41))
     expected = {"hit@2": 1, "mrr@2": 0.5, "precision@2": 0.5, "ndcg@2": 1 / np.log2(3), "itemcoverage@20": 0.5}
     assert {name: metrics[name] for name in expected} == pytest.approx(expected)
@@ -52,7 +52,7 @@ def test_metrics_worked_by_hand_with_coverage_and_tail():
 
 def test_exclude_seen_drops_even_items_that_are_too_old_to_be_read():
     trainer = trainer_for(ring(), model="SKNN", exclude_seen=True, MAX_ITEM_LIST_LENGTH=1)
-    top = trainer.evaluate(Sessions.from_lists([[4, 5, 6, 7]]))[1][0].tolist()
+    top = trainer.judge.lists(trainer.pipeline, Sessions.from_lists([[4, 5, 6, 7]]), [True])[0][0].tolist()
     assert 7 in top and not {4, 5, 6} & set(top)
 
 

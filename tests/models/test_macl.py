@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from planted import batch_of, families, ring, scores_of, trainer_for, whitened
+from planted import batch_of, families, metrics_of, ring, scores_of, trainer_for, whitened
 from torch.nn.functional import cosine_similarity, cross_entropy
 
 from recbole_macl.models.macl.contrast import AdaptiveContrast
@@ -91,7 +91,7 @@ def test_added_items_get_a_trained_items_length_and_move_no_other():
     model = trainer_for(dataset, True, epochs=1).model
     before = model.item_vectors()
     for rows in (slice(2), slice(2, 5)):
-        model.add_items({view: dataset.views[view][rows] for view in ("image", "text")}, len(range(5)[rows]))
+        model = model.with_items({view: dataset.views[view][rows] for view in ("image", "text")}, len(range(5)[rows]))
     after = model.item_vectors()
     torch.testing.assert_close(after[:-5], before)
     torch.testing.assert_close(after[-5:].norm(dim=1), before[1:].norm(dim=1).median().expand(5))
@@ -101,7 +101,7 @@ def test_the_scale_of_the_matrices_changes_nothing():
     dataset = ring()
     scaled = replace(dataset, views={view: matrix * 100 for view, matrix in dataset.views.items()})
     one, other = (trainer_for(data, True, epochs=2) for data in (dataset, scaled))
-    assert one.evaluate(dataset.test)[0] == other.evaluate(dataset.test)[0]
+    assert one.judge.evaluate(one.pipeline, dataset.test)[0] == other.judge.evaluate(other.pipeline, dataset.test)[0]
 
 
 @pytest.mark.parametrize("model", ["MACL", "MACLPlus"])
@@ -109,7 +109,7 @@ def test_real_content_beats_shuffled_content(model):
     dataset = families()
     order = np.random.default_rng(0).permutation(len(dataset.catalogue))
     shuffled = replace(dataset, views={view: matrix[order] for view, matrix in dataset.views.items()})
-    real, fake = (trainer_for(d, True, model=model, epochs=3).evaluate(dataset.test)[0] for d in (dataset, shuffled))
+    real, fake = (metrics_of(d, model=model, epochs=3) for d in (dataset, shuffled))
     assert real["hit@20"] > fake["hit@20"] + 0.3
 
 

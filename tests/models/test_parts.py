@@ -14,11 +14,11 @@ from torch.nn.functional import cross_entropy
 
 from recbole_macl.models.baselines.duorec import draw_partners
 from recbole_macl.nn.id_views import crop, mask, reorder
-from recbole_macl.nn.largest import largest
 from recbole_macl.nn.layers import Dropout
 from recbole_macl.nn.nce import nce
 from recbole_macl.nn.padding import without_padding
 from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.nn.top_k import largest
 
 histories = st.lists(st.lists(st.integers(1, 9), min_size=2, max_size=12), min_size=1, max_size=8)
 

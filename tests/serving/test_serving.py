@@ -4,17 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from planted import QUICK, as_ids, families, lists_in, read, ring, rows_of, write
 
-from recbole_macl import Recommender, UserError, convert, export, recommend, train
+from recbole_macl import Recommender, UserError, convert, recommend, train
 
 
 @pytest.fixture(scope="module")
-def recommender(macl_run):
-    return Recommender.load(macl_run.folder)
+def recommender(macl_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("seen")
+    return Recommender.load(
+        train(config_files=macl_run.folder / "settings.yaml", exclude_seen=False, output=folder).folder
+    )
 
 
 def test_a_list_has_the_users_ids_with_titles_and_scores(recommender):
@@ -116,25 +118,3 @@ def test_a_run_that_cannot_take_new_items_says_why(shop, tmp_path):
     for given, reason in ((bare, "with content"), (shop | {"id_dropout": 0}, "--id_dropout"), (shop, "no encoder")):
         with pytest.raises(UserError, match=reason):
             Recommender.load(train(**given, epochs=1).folder).add_items(text_vectors={"new": [1.0]})
-
-
-@pytest.mark.parametrize("encoder", ["attention", "sasrec"])
-def test_onnx_runtime_gives_the_same_lists(shop, encoder):
-    run = train(**shop, encoder=encoder, epochs=1)
-    folder = export(run=run.folder)
-    ids, graph = (
-        json.loads((folder / "items.json").read_text())["ids"],
-        onnxruntime.InferenceSession(folder / "model.onnx"),
-    )
-    sessions = {name: [ids.index(item) for item in items[:-1]] for name, items in as_ids(read(shop), "test").items()}
-    padded = np.array([items + [0] * (9 - len(items)) for items in sessions.values()])
-    together = graph.run(None, {"history": padded})[0]
-    alone = [graph.run(None, {"history": np.array([items])})[0][0] for items in sessions.values()]
-    for scores in (together, alone):
-        lists = [[ids[item] for item in np.argsort(-row)[:20]] for row in scores]
-        assert lists == list(lists_in(run.folder / "test_top.csv").values())
-
-
-def test_only_macl_is_exported(shop):
-    with pytest.raises(UserError, match="Only MACL"):
-        export(run=train(**shop, model="Pop").folder)

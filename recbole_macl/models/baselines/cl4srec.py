@@ -5,7 +5,8 @@ from recbole.data.interaction import Interaction
 from torch import Tensor
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
-from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.models.baselines.options import CL4SRecOptions
+from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.nn.id_views import mixed_view
 from recbole_macl.nn.nce import nce
 from recbole_macl.nn.softmax import catalogue_loss
@@ -13,8 +14,10 @@ from recbole_macl.nn.softmax import catalogue_loss
 _SHARES = 0.6, 0.3, 0.6  # crop, mask, reorder
 
 
-class CL4SRec(TransformerModel):
+class CL4SRec(TransformerScorer):
     """SASRec, and a contrast between two views of each history under two different operators."""
+
+    options: CL4SRecOptions
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         history, lengths, items = interaction[HISTORY], interaction[LENGTH], self.item_vectors()

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 from scipy.sparse import csr_array, diags_array
@@ -11,17 +10,19 @@ from torch.nn.functional import embedding, embedding_bag, normalize
 
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
-from recbole_macl.models.base import VectorModel
+from recbole_macl.models.baselines.options import COTRECOptions
+from recbole_macl.models.scorer import ProductScorer
 from recbole_macl.nn.layers import GatedSum
 from recbole_macl.nn.padding import first_occurrences, real_positions, without_padding
 from recbole_macl.nn.softmax import catalogue_loss, padding_bias
+from recbole_macl.nn.sparse import transitions
 
 _PICKS, _LOWEST_RANK, _POOL = 10, 5000, 256
 # The two auxiliary losses are taken on this many sessions of a batch: the paper's batch size.
 _CO_TRAINED = 100
 
 
-class COTREC(VectorModel):
+class COTREC(ProductScorer):
     """An item view (a graph of transitions) predicts; a session view (a graph of the batch) co-trains it.
 
     The released code's pseudo-labels are unrelated to the session and its session view never trains; both work here.
@@ -29,6 +30,7 @@ class COTREC(VectorModel):
     whole catalogue; the perturbation is taken afresh at each step.
     """
 
+    options: COTRECOptions
     successors: Tensor
     offsets: Tensor
     edge_weights: Tensor
@@ -36,10 +38,7 @@ class COTREC(VectorModel):
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
         sessions, width, layers = training_data(dataset).sessions, self.options.hidden_size, self.options.n_layers
-        steps = np.flatnonzero(np.diff(sessions.owners) == 0)
-        graph = csr_array(
-            (np.ones(len(steps)), (sessions.items[steps], sessions.items[steps + 1])), (self.n_items,) * 2
-        )
+        graph = transitions(sessions, self.n_items)
         graph = graph + diags_array((graph.sum(1) > 0).astype(float))
         graph = csr_array(graph / graph.sum(0).clip(1))
         self.register_buffer("successors", torch.from_numpy(graph.indices).long())
@@ -118,9 +117,9 @@ class COTREC(VectorModel):
     def _divergence(self, sessions: Tensor, other: Tensor, items: Tensor, targets: Tensor) -> Tensor:
         """How far a view's prediction moves under the perturbation that most hurts the other view."""
         with torch.no_grad():
-            slope = (other @ items.T).softmax(1)
-            slope[torch.arange(len(targets), device=targets.device), targets] -= 1
-            shift = self.options.perturbation * normalize((slope.T @ other).float())
+            gradient = (other @ items.T).softmax(1)
+            gradient[torch.arange(len(targets), device=targets.device), targets] -= 1
+            shift = self.options.perturbation * normalize((gradient.T @ other).float())
         logits = sessions @ items.T
         plain, moved = logits.float().log_softmax(1), (logits + sessions @ shift.T).float().log_softmax(1)
         return (plain.exp() * (plain - moved)).sum(1).mean()

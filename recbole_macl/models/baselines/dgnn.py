@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
-from recbole_macl.models.base import VectorModel
+from recbole_macl.models.baselines.options import DGNNOptions
+from recbole_macl.models.scorer import ProductScorer
 from recbole_macl.nn.layers import Dropout, GatedSum
 from recbole_macl.nn.padding import at_last, first_occurrences, real_positions, without_padding
 from recbole_macl.nn.softmax import catalogue_loss, padding_bias
@@ -29,13 +30,15 @@ class _ImplicitBlock(nn.Module):
         return states + self.dropout(self.output((weights @ values).transpose(1, 2).flatten(2)).relu())
 
 
-class DGNN(VectorModel):
+class DGNN(ProductScorer):
     """An explicit branch over adjacent items and an implicit branch over all pairs, then SR-GNN's read-out.
 
     The released code builds one graph for a whole batch, where a longer prefix of the same session shows the target.
     Here each history has its own graph, in training and in evaluation. For the same reason the correlation step
     normalises each position by itself, not over the batch, and it averages over the width where the code sums.
     """
+
+    options: DGNNOptions
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)

@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from recbole_macl.data.batches import EXAMPLE, HISTORY, LENGTH, TARGET, Examples
-from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.models.baselines.options import DuoRecOptions
+from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.nn.nce import nce
 from recbole_macl.nn.softmax import catalogue_loss
 
@@ -23,8 +24,10 @@ def draw_partners(targets: np.ndarray) -> np.ndarray:
     return partners
 
 
-class DuoRec(TransformerModel):
+class DuoRec(TransformerScorer):
     """SASRec, and a contrast between a second dropout pass and an example with the same target (mode ``us_x``)."""
+
+    options: DuoRecOptions
 
     def begin_epoch(self, examples: Examples) -> None:
         self.examples, self.partners = examples, draw_partners(examples.targets)

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
-from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.models.baselines.options import ICLRecOptions
+from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.nn.id_views import mixed_view
 from recbole_macl.nn.nce import nce
 from recbole_macl.nn.padding import at_last, real_positions, without_padding
@@ -18,7 +19,7 @@ _SHARES = 0.2, 0.7, 0.2  # crop, mask, reorder
 _CLUSTERED = 20_000
 
 
-class ICLRec(TransformerModel):
+class ICLRec(TransformerScorer):
     """SASRec, a contrast between two views, and a contrast between each view and its session's intent cluster.
 
     Departures: the main loss is softmax cross-entropy on the examples that every model gets, not a binary loss. The
@@ -26,6 +27,7 @@ class ICLRec(TransformerModel):
     contrasted by their last position. k-means starts once an epoch, on a sample of the examples.
     """
 
+    options: ICLRecOptions
     centroids: Tensor
 
     def _last_and_mean(self, history: Tensor, lengths: Tensor) -> Tensor:

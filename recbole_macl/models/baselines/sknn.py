@@ -11,16 +11,18 @@ from torch import Tensor
 
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH
-from recbole_macl.models.base import SessionModel
+from recbole_macl.models.baselines.options import SKNNOptions
+from recbole_macl.models.scorer import Scorer, logits_of_counts
 from recbole_macl.nn.sparse import first_in_rows, largest_in_rows, row_numbers
 
 
-class SKNN(SessionModel):
+class SKNN(Scorer):
     """Of the m newest training sessions that share an item with the query, the k most similar vote for their items.
 
     Sessions are sets. Of equally similar sessions the newer counts; items with no vote follow by popularity.
     """
 
+    options: SKNNOptions
     members: Tensor
     offsets: Tensor
 
@@ -65,6 +67,9 @@ class SKNN(SessionModel):
         cosine = self.options.similarity == "cosine"
         shared.data = np.sqrt(shared.data**2 / (own * other)) if cosine else shared.data / (own + other - shared.data)
         return largest_in_rows(shared, self.options.neighbours) @ self.sets
+
+    def as_logits(self, scores: Tensor) -> Tensor:
+        return logits_of_counts(scores)
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         history, lengths = interaction[HISTORY].cpu().numpy(), interaction[LENGTH].cpu().numpy()

@@ -7,14 +7,14 @@ from recbole.model import sequential_recommender as recbole_models
 from torch import Tensor
 
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
+from recbole_macl.models.scorer import Ability, Scorer
 from recbole_macl.nn.padding import without_padding
 from recbole_macl.nn.softmax import catalogue_loss
 
 
-class _Unpadded:
+class _Unpadded(Scorer):
     """For a model whose ``forward`` ignores padding and whose logits are products with ``item_embedding``."""
 
-    any_width = True
     item_embedding: Any
     loss_type: str
 
@@ -31,7 +31,7 @@ class _Unpadded:
 
 
 class SASRec(_Unpadded, recbole_models.SASRec):
-    pass
+    abilities = Ability.ANY_WIDTH | Ability.EXPORT
 
 
 class NARM(_Unpadded, recbole_models.NARM):

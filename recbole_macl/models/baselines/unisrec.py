@@ -10,20 +10,23 @@ from torch.nn.functional import normalize, softplus
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.errors import UserError
-from recbole_macl.models.transformer import TransformerModel
+from recbole_macl.models.baselines.options import UniSRecOptions
+from recbole_macl.models.baselines.transformer import TransformerScorer
+from recbole_macl.models.scorer import Ability
 from recbole_macl.nn.frozen_content import FrozenContent
 from recbole_macl.nn.layers import Dropout
 from recbole_macl.nn.softmax import catalogue_loss
 
 
-class UniSRec(TransformerModel):
+class UniSRec(TransformerScorer):
     """Text through a mixture of whitening experts, plus an ID, into SASRec; cosine scores.
 
     Departures: the text vector is the data set's ``text`` view, scaled to unit variance, not BERT's [CLS] output; and
     histories and candidates share one draw of noise and dropout.
     """
 
-    uses_content = True
+    options: UniSRecOptions
+    abilities = TransformerScorer.abilities | Ability.CONTENT
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)

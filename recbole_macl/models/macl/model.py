@@ -1,7 +1,8 @@
 """MACL: multi-modal adaptive contrastive learning."""
 
 from collections.abc import Mapping
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,22 +12,25 @@ from torch.nn.functional import embedding, normalize
 
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
-from recbole_macl.models.base import VectorModel, new_embedding
+from recbole_macl.errors import UserError
 from recbole_macl.models.macl.contrast import AdaptiveContrast
-from recbole_macl.models.macl.encoders import ENCODERS
 from recbole_macl.models.macl.fusion import GatedFusion
+from recbole_macl.models.macl.options import MACLOptions
+from recbole_macl.models.scorer import Ability, ProductScorer
 from recbole_macl.nn.frozen_content import FrozenContent
 from recbole_macl.nn.id_views import OPERATORS
-from recbole_macl.nn.layers import Dropout
+from recbole_macl.nn.layers import Dropout, new_embedding
 from recbole_macl.nn.padding import real_positions, without_padding
 from recbole_macl.nn.sampling import SAMPLED_ABOVE, Candidates, Step, own_items_uncorrected
 from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.nn.transformer import AttentionEncoder, TransformerEncoder
 
+ENCODERS = {"attention": AttentionEncoder, "sasrec": TransformerEncoder}
 _ITEMS_AT_ONCE = 50_000
 _VIEW_DROPOUT = 0.3
 
 
-class MACL(VectorModel):
+class MACL(ProductScorer):
     """Fused item vectors (Eq. 5 to 8), a session encoder (Eq. 9), dot-product scores (Eq. 10), and the loss of Eq. 19.
 
     Departures from the paper: Eq. 11 is softmax cross-entropy; losses are means; each step draws one technique for
@@ -34,7 +38,8 @@ class MACL(VectorModel):
     items go without their ID at random, so that those with no training events can be scored from content alone.
     """
 
-    uses_content = True
+    abilities = Ability.ANY_WIDTH | Ability.CONTENT | Ability.NEW_ITEMS | Ability.EXPORT
+    options: MACLOptions
     # An added item's vector is this many times as long as the median trained one. Left to itself it is seldom listed.
     added_length = 1.0
     added = 0
@@ -51,7 +56,7 @@ class MACL(VectorModel):
         self.fusion = GatedFusion(width, widths, options.content_scale) if widths else None
         self.encoder = self.new_encoder()
         self.id_dropout = options.id_dropout if widths else 0
-        has_id = self.learned_counts(dataset) > 0 if self.id_dropout else np.arange(self.n_items) > 0
+        has_id = data.counts > 0 if self.id_dropout else np.arange(self.n_items) > 0
         self.register_buffer("has_id", torch.from_numpy(has_id))
         self.candidates = Candidates(data.counts, has_id, options.softmax_samples if sampled else None)
         self.techniques = list(self.content.pool) if options.views == "content" else []
@@ -62,10 +67,6 @@ class MACL(VectorModel):
 
     def new_encoder(self) -> nn.Module:
         return ENCODERS[self.options.encoder](self.options, self.max_seq_length)
-
-    def learned_counts(self, dataset: Any) -> np.ndarray:
-        """How often each item occurs in the sessions that gradient steps are taken on."""
-        return training_data(dataset).counts
 
     @property
     def contrasted_views(self) -> list[str]:
@@ -157,11 +158,13 @@ class MACL(VectorModel):
         spreads = {"item": self.item_contrast.spread(), "session": self.session_contrast.spread()}
         return {"adaptive_weights": {level: spread for level, spread in spreads.items() if spread}}
 
-    def add_items(self, views: Mapping[str, np.ndarray], count: int) -> None:
-        """Append items that have content and no ID."""
-        self.content.append(views, count)
-        self.ids = nn.Embedding.from_pretrained(nn.functional.pad(self.ids.weight.detach(), (0, 0, 0, count)))
-        self.has_id = nn.functional.pad(self.has_id, (0, count))
-        self.n_items += count
-        self.added += count
-        self.eval()
+    def with_items(self, views: Mapping[str, np.ndarray], count: int) -> Self:
+        if not self.options.id_dropout:
+            raise UserError("This run never learnt to score an item without its ID. Train with --id_dropout=0.1.")
+        longer = deepcopy(self, {id(self.content.pool): self.content.pool})  # Augmented views are large, and shared.
+        longer.content.append(views, count)
+        longer.ids = nn.Embedding.from_pretrained(nn.functional.pad(self.ids.weight.detach(), (0, 0, 0, count)))
+        longer.has_id = nn.functional.pad(self.has_id, (0, count))
+        longer.n_items += count
+        longer.added += count
+        return longer.eval()

@@ -1,21 +1,13 @@
 """A session vector that stays in the items' space."""
 
-from types import SimpleNamespace
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from recbole_macl.nn.layers import Dropout
-from recbole_macl.nn.padding import at_last, real_positions
+from recbole_macl.nn.padding import AGES, ages_of, at_last, real_positions
 
-AGES = 12  # Older items share the last age.
 _GATE_WIDTH = 32
-
-
-def ages_of(lengths: Tensor, width: int) -> Tensor:
-    """[B, L], 0 for the last item."""
-    return (lengths[:, None] - 1 - torch.arange(width, device=lengths.device)).clamp(0, AGES - 1)
 
 
 class ItemSpaceEncoder(nn.Module):
@@ -24,10 +16,9 @@ class ItemSpaceEncoder(nn.Module):
     An item's weight depends on itself, its age and the last item.
     """
 
-    def __init__(self, options: SimpleNamespace) -> None:
+    def __init__(self, width: int, dropout: float, temperature: float) -> None:
         super().__init__()
-        width = options.hidden_size
-        self.temperature, self.dropout = options.temperature, Dropout(options.hidden_dropout_prob)
+        self.temperature, self.dropout = temperature, Dropout(dropout)
         self.own, self.last = nn.Linear(width, _GATE_WIDTH), nn.Linear(width, _GATE_WIDTH, bias=False)
         self.ages, self.gate = nn.Embedding(AGES, _GATE_WIDTH), nn.Linear(_GATE_WIDTH, 1, bias=False)
         self.step = nn.Linear(width, width)
@@ -35,6 +26,7 @@ class ItemSpaceEncoder(nn.Module):
             nn.init.zeros_(weight)
 
     def forward(self, items: Tensor, lengths: Tensor) -> Tensor:
+        """[B, L, d] and [B] -> [B, d]"""
         items = self.dropout(items)
         last = at_last(items, lengths)
         states = self.own(items) + self.last(last)[:, None] + self.ages(ages_of(lengths, items.shape[1]))

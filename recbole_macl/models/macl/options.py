@@ -1,0 +1,42 @@
+"""The options of MACL and MACLPlus. This file imports no torch, so that ``--help`` is quick."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from recbole_macl.settings import options as shared
+from recbole_macl.settings.base import Settings
+
+
+class FusionOptions(Settings):
+    """What both models have: fused item vectors, and the contrast."""
+
+    hidden_size: shared.Width
+    hidden_dropout_prob: shared.VectorDropout
+    content_scale: float = Field(gt=0, description="Length that every content vector is rescaled to.")
+    id_dropout: float = Field(
+        ge=0, lt=1, description="Share of items that go without their ID at a step, as new items must."
+    )
+    softmax: Literal["auto", "full", "sampled"] = Field(description="`auto` samples above 50,000 items.")
+    softmax_samples: int = Field(ge=1, description="Items drawn at each step of a sampled softmax.")
+    views: Literal["content", "id"] = Field(
+        description="Contrast with text and photo views, or with ID views (MACL-com)."
+    )
+    item_weight: float = Field(ge=0, description="Weight of the contrast between items.")
+    session_weight: shared.ContrastWeight
+    adaptive: bool = Field(description="Weigh each contrastive signal by an MLP. `false` is MACL-adp.")
+    contrast_temperature: shared.ContrastTemperature
+    item_anchors: int = Field(ge=1, description="Items contrasted at each step.")
+    item_negatives: int = Field(ge=1, description="Negatives of each item anchor (the paper's M).")
+
+
+class MACLOptions(FusionOptions):
+    encoder: Literal["attention", "sasrec"] = Field(description="Session encoder: the released code's or the paper's.")
+    n_heads: shared.Heads
+    attn_dropout_prob: shared.AttentionDropout
+    n_layers: shared.Layers
+    inner_size: shared.InnerWidth
+
+
+class MACLPlusOptions(FusionOptions):
+    temperature: shared.Temperature

@@ -1,1 +1,0 @@
-"""MACLPlus: what goes beyond the paper."""

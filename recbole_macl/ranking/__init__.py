@@ -1,0 +1,1 @@
+"""From a scorer to a list: allowed items, candidates, named features and the reranker."""

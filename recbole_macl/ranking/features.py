@@ -1,0 +1,145 @@
+"""What the reranker knows of each candidate. A new feature is a function under ``@features``.
+
+A function gives named tensors, each [B, C] or, if it describes the whole session, [B, 1]. It gives none where the data
+set lacks what it needs. A stored reranker names its inputs, so the meaning of a name must never change.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding
+
+from recbole_macl.ranking.shortlist import Shortlist, weighted_sum
+
+Features = dict[str, Tensor]
+FEATURES: list[Callable[[Shortlist], Features]] = []
+_MOST_TYPES = 6
+
+
+def features(function: Callable[[Shortlist], Features]) -> Callable[[Shortlist], Features]:
+    FEATURES.append(function)
+    return function
+
+
+def describe(shortlist: Shortlist) -> Features:
+    return {name: values for function in FEATURES for name, values in function(shortlist).items()}
+
+
+def _on_log_scale(shares: Features, scale: float = 300) -> Features:
+    return {name: (scale * values).log1p() for name, values in shares.items()}
+
+
+@features
+def scorer(shortlist: Shortlist) -> Features:
+    return {"log_probability": shortlist.log_probabilities, "best_log_probability": shortlist.best_log_probability}
+
+
+@features
+def session(shortlist: Shortlist) -> Features:
+    lengths = shortlist.histories.lengths[:, None].float()
+    frequency = shortlist.known.popularity.sessions[shortlist.histories.items].log1p()
+    return {"history_length": lengths.log(), "history_popularity": frequency.sum(1, keepdim=True) / lengths}
+
+
+@features
+def repeats(shortlist: Shortlist) -> Features:
+    """Whether the session holds the candidate already, and how many steps ago."""
+    return {
+        "times_seen": shortlist.is_same.sum(1).clamp_max(3),
+        "is_last": weighted_sum(shortlist.last, shortlist.is_same),
+        "seen_recently": (shortlist.recency[:, :, None] * shortlist.is_same).amax(1),
+    }
+
+
+@features
+def popularity(shortlist: Shortlist) -> Features:
+    table, candidates = shortlist.known.popularity, shortlist.candidates
+    sessions, recent = table.sessions[candidates], embedding(candidates, table.recent).log1p()
+    return {
+        "popularity": sessions.log1p(),
+        "recent_popularity": recent[..., 0],
+        "newest_popularity": recent[..., 1],
+        "repeat_rate": table.repeats[candidates] / (sessions + 2),
+    }
+
+
+@features
+def co_visitation(shortlist: Shortlist) -> Features:
+    """Shares of each history item's sessions that hold the candidate, summed over the history in several ways."""
+    table, together = shortlist.known.co_visitation, shortlist.together
+    discounted, follows = shortlist.shares(table.discounted), shortlist.shares(table.follows)
+    certainty = (1 + shortlist.known.popularity.sessions[shortlist.histories.items]).sqrt()
+    return _on_log_scale(
+        {
+            "co_visits": together.sum(1),
+            "co_visits_discounted": discounted.sum(1),
+            "co_visits_recent": weighted_sum(shortlist.recency, together),
+            "co_visits_last": weighted_sum(shortlist.last, together),
+            "follows_last": weighted_sum(shortlist.last, follows),
+            "follows_recent": weighted_sum(shortlist.recency, follows),
+            "co_visits_squared": (together * together).sum(1),
+            "co_visits_certain": weighted_sum(certainty, discounted),
+            "co_visited_items": together.sign().sum(1) / 100,
+        }
+    )
+
+
+@features
+def likeness(shortlist: Shortlist) -> Features:
+    """The cosine of the candidate's content with the history's, summed over the modalities."""
+    content, histories = shortlist.known.content, shortlist.histories
+    if not content.widths:
+        return {}
+    cosines = embedding(histories.items, content.originals) @ embedding(shortlist.candidates, content.originals).mT
+    return {
+        "likeness_mean": cosines.sum(1) / histories.lengths[:, None],
+        "likeness_last": weighted_sum(shortlist.last, cosines),
+        "likeness_best": (cosines * (1 - shortlist.is_same)).amax(1).relu(),
+    }
+
+
+@features
+def content_neighbours(shortlist: Shortlist) -> Features:
+    """Only where the candidate is among a history item's nearest. Higher powers keep only the closest."""
+    sums, history = {}, shortlist.histories.items
+    for modality, table in shortlist.known.neighbours.items():
+        squares = shortlist.spread(shortlist.places_of(table.items[history]), table.cosines[history] ** 2)
+        fourth = squares * squares
+        sums[f"{modality}_neighbour"] = squares.sum(1)
+        sums[f"{modality}_twin"] = (fourth * fourth).sum(1)
+        sums[f"{modality}_neighbour_recent"] = weighted_sum(shortlist.recency, fourth)
+    return _on_log_scale(sums, 10)
+
+
+@features
+def clock(shortlist: Shortlist) -> Features:
+    """Gaps are measured back from the history's last event. The time of the next one is not known."""
+    if not shortlist.known.timed:
+        return {}
+    gaps = shortlist.histories.gaps
+    freshness = shortlist.real / (1 + gaps / 60)
+    by_clock = embedding(shortlist.candidates, shortlist.known.popularity.by_clock).log1p()
+    return {
+        "popularity_this_week": by_clock[..., 0],
+        "popularity_today": by_clock[..., 1],
+        "history_duration": gaps.amax(1, keepdim=True).log1p(),
+        "seen_lately": (freshness[:, :, None] * shortlist.is_same).amax(1),
+        "gap_since_first_seen": (gaps.log1p()[:, :, None] * shortlist.is_same).amax(1),
+    } | _on_log_scale({"co_visits_lately": weighted_sum(freshness, shortlist.together)})
+
+
+@features
+def event_types(shortlist: Shortlist) -> Features:
+    """How the history's items were touched, for the data set's first six types."""
+    described, names = {}, shortlist.known.event_types[:_MOST_TYPES]
+    for number, name in enumerate(names if len(names) > 1 else (), 1):
+        is_type = (shortlist.histories.types == number).float()
+        described[f"seen_as_{name}"] = weighted_sum(is_type, shortlist.is_same).clamp_max(3)
+        described |= _on_log_scale({f"co_visits_from_{name}": weighted_sum(is_type, shortlist.together)})
+    return described
+
+
+def stacked(described: Features, names: list[str], candidates: Tensor) -> Tensor:
+    """[B, C, F], these features in this order."""
+    return torch.stack([described[name].expand_as(candidates) for name in names]).movedim(0, 2)
