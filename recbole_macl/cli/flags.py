@@ -23,6 +23,8 @@ def parse(arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
         if not has_value:
             value = words.pop(0) if words and not words[0].startswith("--") else "true"
         key = key if "." in key else key.replace("-", "_")
-        if flags.setdefault(key, value) != value:
+        if key in ("keep", "drop") and key in flags:
+            flags[key] += f";{value}"
+        elif flags.setdefault(key, value) != value:
             raise UserError(f"--{key} is given twice, as {flags[key]} and as {value}.")
     return verb, flags

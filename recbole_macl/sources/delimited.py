@@ -60,11 +60,13 @@ def scan(
 
     quote = "" if atomic else '"'
     if quote and len(separator) == 1 and any('"' in block for block in blocks(copy)):
-        loose, full = _loose_quotes(db, source, separator, width)
-        if loose and full and separator == "\t":  # Many programs write tabs with no quoting at all.
-            quote = ""
-        elif loose and width > 2:
-            _refuse_swallowed_rows(db, query(quote), label, separator, width)
+        whole_lines = f"read_csv({source}, delim = '\x1f\x1e', quote = '', escape = '', columns = {{line: 'VARCHAR'}})"
+        if _has_loose_quote(db, whole_lines, separator):
+            no_row = f"FROM {whole_lines} WHERE len(string_split(line, {literal(separator)})) <> {width}"
+            if separator == "\t" and not first_row(db, no_row):  # Many programs write tabs with no quoting at all.
+                quote = ""
+            elif width > 2:
+                _refuse_swallowed_rows(db, query(quote), label, separator, width)
     return query(quote), [*header, *[""] * (width - len(header))]
 
 
@@ -105,16 +107,12 @@ def _below_title(rows: Rows, headed: bool) -> int:
     return next((at for at, row in rows.items() if filled[at] > usual / 2 and _used(row) >= width), min(rows))
 
 
-def _loose_quotes(db: Database, source: str, separator: str, width: int) -> tuple[bool, bool]:
-    """Whether some cell opens a quote that its line does not close, and whether every line is a whole row."""
+def _has_loose_quote(db: Database, whole_lines: str, separator: str) -> bool:
+    """Whether some cell opens a quote that its line does not close."""
     mark = rf"\x{{{ord(separator):x}}}"
     cell = f'("([^"]|"")*"|[^"{mark}][^{mark}]*|)'
-    return first_row(
-        db,
-        f"SELECT bool_or(NOT regexp_full_match(line, '{cell}({mark}{cell})*')), "
-        f"bool_and(len(string_split(line, {literal(separator)})) = {width}) "
-        f"FROM read_csv({source}, delim = '\x1f\x1e', quote = '', escape = '', columns = {{line: 'VARCHAR'}})",
-    )
+    loose = f"""CASE WHEN contains(line, '"') THEN NOT regexp_full_match(line, '{cell}({mark}{cell})*') END"""
+    return bool(first_row(db, f"FROM {whole_lines} WHERE {loose}"))
 
 
 def _refuse_swallowed_rows(db: Database, query: str, label: str, separator: str, width: int) -> None:

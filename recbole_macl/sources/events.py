@@ -51,20 +51,13 @@ def number_events(db: Database, log: Log, request: Request) -> tuple[Events, dic
     """The usable rows, with times parsed and ids as numbers, and facts about the log. It stays in the table ``raw``."""
     missing = request.settings.missing
     present = db.sql(log.query).columns
-    blank = literals(placeholders(missing) + _NULL_DATES)
     usable = "reason = 0" if "reason" in present else "true"
-    cells = [
-        f"CASE WHEN {usable} AND NOT list_contains({blank}, trim({name})) THEN trim({name}) END AS {name}"
-        if name in ("moment", "finer")
-        else f'"{name}"'
-        for name in present
-    ]
-    filled = " OR ".join(f"{name} IS NOT NULL" for name in ("who", "item", "moment", "line") if name in present)
+    cells = [_time_cell(name, usable, missing) if name in ("moment", "finer") else f'"{name}"' for name in present]
     with reading(log.label):
-        db.execute(f"CREATE TABLE raw AS SELECT {', '.join(cells)} FROM ({log.query}) WHERE {filled}")
+        db.execute(f"CREATE TABLE raw AS SELECT {', '.join(cells)} FROM ({log.query})")
     rows = first_row(db, "SELECT count() FROM raw")[0]
     events = Events({"row": np.arange(rows, dtype=np.int32), "time": np.zeros(rows, np.int64)})
-    facts: dict[str, Any] = {"rows": rows}
+    facts: dict[str, Any] = {}
     for name in ("who", "item", "user", "type"):
         if name in present:
             events.columns[name], events.names[name] = _numbered(db, log, name, missing, request.known)
@@ -73,13 +66,26 @@ def number_events(db: Database, log: Log, request: Request) -> tuple[Events, dic
             events.columns[name] = column
     if "line" in events:
         _name_lines(events)
+    empty = _fetched(
+        db, " AND ".join(f"{name} IS NULL" for name in ("who", "item", "moment", "line") if name in present)
+    )
     if "type" in events:
         counts = np.bincount(events["type"] + 1, minlength=len(events.names["type"]) + 1)[1:].tolist()
         facts["types"] = dict(sorted(zip(events.names["type"], counts, strict=True), key=lambda pair: -pair[1])[:255])
     if "moment" in present:
         facts["time_format"] = _read_times(db, log, request, events, "finer" in present)
+    if empty.any():  # These are gaps in the table rather than rows.
+        events.take(~empty)
+    facts["rows"] = len(events)
     _drop_unusable(events, log)
     return events, facts
+
+
+def _time_cell(name: str, usable: str, missing: list[str] | None) -> str:
+    """SQL for a time as trimmed text. No usual placeholder starts as a time does, and that is quicker to see."""
+    plain = f"{name} BETWEEN '1' AND ':' AND NOT ends_with({name}, ' ')" if missing is None else "false"
+    blank = f"list_contains({literals(placeholders(missing) + _NULL_DATES)}, trim({name}))"
+    return f"CASE WHEN NOT {usable} THEN NULL WHEN {plain} THEN {name} WHEN NOT {blank} THEN trim({name}) END AS {name}"
 
 
 def _fetched(db: Database, cell: str, table: str = "raw") -> np.ndarray:

@@ -23,6 +23,17 @@ from recbole_macl.sources.sql import Database, database, quoted
 from recbole_macl.sources.unpacking import files_of, suffix_of
 
 
+def read_later_log(
+    source: Any, flags: ReadingSettings | Mapping[str, Any], recipe: Mapping[str, Any], known: Container[str]
+) -> LogSessions:
+    """The whole sessions of a log that came after a run's own, read as that one was unless ``flags`` say otherwise.
+
+    For a loaded run, ``recipe`` is ``recommender.recipe`` and ``known`` is the recommender. No item or session is left
+    out for being rare, unknown or short. The sessions are in the order in which they end, as in a data set.
+    """
+    return read_log(source, flags, recipe, known).by_end()
+
+
 def read_log(
     source: Any,
     flags: ReadingSettings | Mapping[str, Any],

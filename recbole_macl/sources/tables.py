@@ -105,7 +105,8 @@ def _text(cell: str, kind: str) -> str:
         return rf"regexp_replace(nullif({cell}::VARCHAR, 'nan'), '\.0$', '')"
     if kind == "TIMESTAMP WITH TIME ZONE":  # In UTC, without the slow look-up of a zone.
         return f"make_timestamp(epoch_us({cell}))::VARCHAR"
-    return rf"CASE WHEN regexp_matches({cell}::VARCHAR, '[^\pZ]') THEN {cell}::VARCHAR END"
+    text = f"{cell}::VARCHAR"  # Most cells start with a letter or a digit, which is quicker to see.
+    return rf"CASE WHEN {text} BETWEEN '!' AND '~' THEN {text} WHEN regexp_matches({text}, '[^\pZ]') THEN {text} END"
 
 
 @dataclass(frozen=True)

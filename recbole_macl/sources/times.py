@@ -25,7 +25,9 @@ _ISO = r"""CASE
     WHEN regexp_matches(moment, '^\d{4}\D') AND NOT regexp_matches(moment, '(?i)[ap]m$') THEN epoch_us(try_cast(
         regexp_replace(moment, ' (?:UTC|GMT)?([+-]\d\d:?\d\d)$', '\1') AS TIMESTAMPTZ
     )) END"""
-_NUMBER = r"try_cast(replace(moment, ',', '.') AS DOUBLE)"
+_NUMBER = """CASE WHEN contains(moment, ':') THEN NULL
+    WHEN contains(moment, ',') THEN try_cast(replace(moment, ',', '.') AS DOUBLE)
+    ELSE try_cast(moment AS DOUBLE) END"""
 TIME_OF_DAY = r"(?i)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-][\d:]+)?"
 _SINCE_MIDNIGHT = """coalesce(
     epoch_us(try_strptime(replace(moment, ' ', ''), ['%I:%M:%S%p', '%I:%M%p'])::TIME),
@@ -61,7 +63,8 @@ def spelling_of(db: Database, table: str, pattern: str | None, needs_clock: bool
     numbers, total, low, high = first_row(
         db,
         "SELECT count(number), count(moment), min(number) FILTER (number > 0), max(number) "
-        f"FROM (SELECT moment, CASE WHEN isfinite({_NUMBER}) THEN {_NUMBER} END AS number FROM {table})",
+        f"FROM (SELECT moment, if(isfinite(read), read, NULL) AS number "
+        f"FROM (SELECT moment, {_NUMBER} AS read FROM {table}))",
     )
     if not numbers:
         return _from_dates(db, table, pattern)
@@ -90,9 +93,12 @@ def _from_numbers(db: Database, table: str, low: float, high: float, needs_clock
             return Spelling(compact)
     doubt = None
     if low >= _EARLIEST:  # Each by its own size, since a log's unit may change.
-        if rounded := first_row(db, rf"SELECT moment FROM {table} WHERE regexp_matches(moment, '^\d.\d{{1,5}}E\+')"):
+        if rounded := first_row(
+            db,
+            rf"SELECT moment FROM {table} WHERE contains(moment, 'E') AND regexp_matches(moment, '^\d.\d{{1,5}}E\+')",
+        ):
             doubt = f"the time {rounded[0]} lost digits in a spreadsheet. Export the log again with its times as text."
-        return Spelling(_micros(_NUMBER), doubt=doubt)
+        return Spelling(_micros(high if len(f"{low:.0f}") == len(f"{high:.0f}") else _NUMBER), doubt=doubt)
     if needs_clock and 20_000 < low <= high < 60_000:
         doubt = (
             f"the time {low:g} is ambiguous. It may count a spreadsheet's days or seconds. "

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -9,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import as_ids, read, ring, snapshot, write
+from planted import ROOT, as_ids, read, ring, snapshot, write
 
 from recbole_macl import UserError, convert
 from recbole_macl.data.atomic_format import decode, encode_id, encode_text
@@ -17,6 +19,7 @@ from recbole_macl.data.batches import Examples
 from recbole_macl.data.cutting import in_pieces
 from recbole_macl.data.limits import check_size
 from recbole_macl.data.sessions import Sessions
+from recbole_macl.files import scratch_folder
 
 sessions = st.lists(st.lists(st.integers(1, 50), min_size=2, max_size=20), min_size=1, max_size=6)
 SHOP = {"data_path": "atomic_data", "dataset": "shop"}
@@ -123,3 +126,38 @@ def test_writers_and_readers_at_once_see_only_whole_data_sets(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         seen = pool.map(lambda turn: read(write(tmp_path / "shop", versions[turn % 2])).fingerprint, range(12))
         assert set(seen) <= whole
+
+
+@pytest.mark.parametrize("cut", [lambda text: text[: text.rindex("\n", 0, -1) + 1], lambda text: text[:-2]])
+def test_a_cut_off_file_is_refused(cut):
+    convert(**SHOP, events=pd.DataFrame({"session": np.arange(40) // 2, "item": ["1", "12"] * 20}))
+    path = Path("atomic_data/shop/shop.train.inter")
+    path.write_text(cut(path.read_text()))
+    with pytest.raises(UserError, match=r"train\.inter is cut off.*14 whole rows"):
+        read(SHOP)
+
+
+def test_a_linked_folder_stays_a_link(tmp_path):
+    Path("elsewhere").mkdir()
+    Path("shop").symlink_to("elsewhere")
+    for seed in (0, 1):
+        named = write(tmp_path / "shop", ring(seed=seed))
+    assert Path("shop").is_symlink() and Path("elsewhere/shop.item").exists()
+    assert as_ids(read(named), "test") == as_ids(ring(seed=1), "test")
+
+
+def test_the_scratch_of_a_killed_command_is_removed_and_that_of_a_live_one_is_not():
+    killed = "from recbole_macl.files import *\nwith scratch_folder() as f: print(f, flush=True); os._exit(0)"
+    left = Path(subprocess.check_output([sys.executable, "-c", killed], cwd=ROOT, text=True).strip())
+    assert left.is_dir()
+    with scratch_folder() as live, scratch_folder():
+        assert live.is_dir() and not left.exists()
+    assert not any(left.parent.iterdir())
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(shop, monkeypatch):
+    Path("file").touch()
+    monkeypatch.setenv("RECBOLE_MACL_CACHE", "file/cache")
+    assert (read(shop).views["text"] == ring().views["text"]).all()
+    with scratch_folder() as folder:
+        assert folder.is_dir()

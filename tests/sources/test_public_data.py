@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 from itertools import chain
 
+import pandas as pd
 import pytest
 from planted import as_ids, read
 
@@ -85,3 +86,17 @@ def test_amazon_titles_are_clean(public_data, events, items):
     titles = converted(format="amazon", min_item_count=1, **given).catalogue.titles
     assert any(titles)
     assert not [title for title in titles if any(mark in title for mark in ("getTime", "<span", "&amp;"))]
+
+
+def test_raw_diginetica_matches_pandas_session_by_session(public_data):
+    path = public_data / "click-samples/diginetica-views.csv.gz"
+    log = pd.read_csv(path, sep=";", dtype={"session_id": str, "item_id": str}).sort_values(["eventdate", "timeframe"])
+    log = log[log["item_id"].map(log["item_id"].value_counts()) >= 5]
+    expected = {name: items for name, items in log.groupby("session_id")["item_id"].agg(list).items() if len(items) > 1}
+    dataset = converted(events=path, repeats="keep", max_session_length=1000)
+    assert as_ids(dataset, "train") | as_ids(dataset, "valid") | as_ids(dataset, "test") == expected
+
+
+def test_raw_otto_keeps_its_types(public_data):
+    dataset = converted(events=public_data / "click-samples/otto.jsonl", min_item_count=1)
+    assert dataset.event_types == ["carts", "clicks", "orders"] and counts(dataset)[0] == 20
