@@ -15,7 +15,7 @@ from measure import show
 from recbole_macl import Recommender, train
 from recbole_macl.data.atomic_reader import read_dataset
 from recbole_macl.data.atomic_writer import write_dataset
-from recbole_macl.data.dataset import Catalogue, Dataset
+from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 
 
@@ -29,7 +29,7 @@ def without(dataset: Dataset, withheld: np.ndarray) -> Dataset:
         left = Sessions.from_lengths(sessions.ids, items[items > 0], np.add.reduceat(items > 0, sessions.offsets[:-1]))
         return left.take(left.lengths > 1)
 
-    catalogue = Catalogue(*([column[row] for row in kept] for column in vars(dataset.catalogue).values()))
+    catalogue = dataset.catalogue.only(~withheld)
     splits = {name: thinned(getattr(dataset, name)) for name in ("train", "valid", "test")}
     return replace(
         dataset, catalogue=catalogue, views={name: view[kept] for name, view in dataset.views.items()}, **splits

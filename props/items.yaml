@@ -5,6 +5,7 @@ items_id_col: null
 items_columns: null
 text_cols: null
 image_col: null
+filter_cols: null
 text_vectors: null
 image_vectors: null
 allow_private_urls: false

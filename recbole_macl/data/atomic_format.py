@@ -9,6 +9,8 @@ MODALITIES = ("image", "text")
 MANIFEST = "manifest.json"
 # Optional columns of an .inter file, with an entry for each item of the history and one for the target.
 TIMES, TYPES, NO_TYPE = "time_list", "event_type_list", "NULL"
+# The first columns of an .item file. Any that follow are the user's own.
+ITEM_COLUMNS = ("item_id", "title", "image_path")
 PREVIEW = "preview.png"
 # The encoders' names and the PCA of each modality. A run keeps a copy, to embed new items.
 EMBEDDER = "embedder.safetensors"
@@ -40,6 +42,11 @@ def encode_id(text: str) -> str:
 def encode_text(text: str) -> str:
     """As ``encode_id``, but spaces between words stay."""
     return _encode(text, _UNSAFE_IN_TEXT)
+
+
+def encode_name(text: str) -> str:
+    """A column's name, which a colon would end."""
+    return encode_text(text).replace(":", _escape(":"))
 
 
 decode = unquote

@@ -14,6 +14,7 @@ from pyarrow import csv
 from recbole_macl.data.atomic_format import (
     EMBEDDER,
     FORMAT_VERSION,
+    ITEM_COLUMNS,
     MANIFEST,
     MODALITIES,
     SPLITS,
@@ -56,7 +57,7 @@ def read_dataset(folder: Path) -> Dataset:
             _sessions(path, columns, ids, manifest) for path, columns in zip(paths, splits, strict=True)
         )
         check_size(folder.name, len(ids), len(train.items) + len(valid.items) + len(test.items))
-        catalogue = Catalogue(*(_decoded(items.get(name), len(ids)) for name in ("item_id", "title", "image_path")))
+        catalogue = _catalogue(items)
         hashes = [sha256(path) for path in (*paths, item_path) if path.exists()]
         views: dict[str, np.ndarray] = {}
         if views_path.exists() or manifest.get("views"):
@@ -108,6 +109,13 @@ def _words(cells: pa.Array) -> pa.ListArray:
 
 def _decoded(cells: pa.Array | None, count: int) -> list[str]:
     return [""] * count if cells is None else list(map(decode, cells.to_pylist()))
+
+
+def _catalogue(items: Columns) -> Catalogue:
+    count = len(items["item_id"])
+    ids, titles, images = (_decoded(items.get(name), count) for name in ITEM_COLUMNS)
+    own = {decode(name): pa.array(_decoded(items[name], count)) for name in items if name not in ITEM_COLUMNS}
+    return Catalogue(ids, titles, images, own)
 
 
 def _items_in(splits: list[Columns]) -> pa.Array:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from recbole_macl.data.atomic_format import (
     EMBEDDER,
     FORMAT_VERSION,
+    ITEM_COLUMNS,
     MANIFEST,
     NO_TYPE,
     PREVIEW,
@@ -17,6 +18,7 @@ from recbole_macl.data.atomic_format import (
     TIMES,
     TYPES,
     encode_id,
+    encode_name,
     encode_text,
 )
 from recbole_macl.data.dataset import Dataset
@@ -56,8 +58,10 @@ def write_dataset(folder: Path, dataset: Dataset, preview: bytes | None = None) 
             header += [f"{TIMES}:float_seq"] * (sessions.times is not None)
             header += [f"{TYPES}:token_seq"] * (sessions.types is not None)
             _write(draft / f"{name}.{split}.inter", header, _session_rows(sessions, ids, types))
-        rows = zip(encoded, map(encode_text, catalogue.titles), map(encode_text, catalogue.images), strict=True)
-        _write(draft / f"{name}.item", ["item_id:token", "title:token", "image_path:token"], map("\t".join, rows))
+        texts = catalogue.titles, catalogue.images, *(column.to_pylist() for column in catalogue.columns.values())
+        rows = zip(encoded, *(map(encode_text, column) for column in texts), strict=True)
+        header = [f"{encode_name(column)}:token" for column in (*ITEM_COLUMNS, *catalogue.columns)]
+        _write(draft / f"{name}.item", header, map("\t".join, rows))
         if dataset.views:
             header = ["emb_item_id:token", *(f"{view}:float_seq" for view in dataset.views)]
             _write(draft / f"{name}.itememb", header, _view_rows(list(dataset.views.values()), ids))

@@ -1,9 +1,12 @@
 """A data set in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from recbole_macl.data.sessions import Sessions
 
@@ -15,9 +18,34 @@ class Catalogue:
     ids: list[str]
     titles: list[str]
     images: list[str]
+    # The user's other columns, such as a category or a price, as text. Filters read them.
+    columns: dict[str, pa.Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def only(self, kept: np.ndarray) -> Self:
+        """The items where this mask is set."""
+        ids, titles, images = (list(compress(cells, kept)) for cells in (self.ids, self.titles, self.images))
+        return type(self)(ids, titles, images, {name: cells.filter(kept) for name, cells in self.columns.items()})
+
+    def plus(self, later: Self) -> Self:
+        """Every item keeps its place, and new ones follow. ``later``'s cells count, but for a blank title or image."""
+        places = {item: place for place, item in enumerate(dict.fromkeys([*self.ids, *later.ids]))}
+        rows = np.array([places[item] for item in later.ids], np.int64)
+
+        def merged(old: Sequence[str], new: Sequence[str], blanks: bool) -> list[str]:
+            cells, given = np.array([*old, *[""] * (len(places) - len(old))], object), np.array(new, object)
+            chosen = np.flatnonzero((given != "") | blanks)
+            cells[rows[chosen]] = given[chosen]
+            return cells.tolist()
+
+        columns = {}
+        for name in self.columns | later.columns:
+            old, new = (one.columns[name].to_pylist() if name in one.columns else [] for one in (self, later))
+            columns[name] = pa.array(merged(old, new, True), pa.string())
+        titles, images = merged(self.titles, later.titles, False), merged(self.images, later.images, False)
+        return type(self)(list(places), titles, images, columns)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Views for items that a model was not trained on, made with its data set's encoders and PCA."""
 
-from collections.abc import Container
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from recbole_macl.content import MAX_CHARACTERS
 from recbole_macl.content.cache import VectorCache
 from recbole_macl.content.embedder import Embedder
 from recbole_macl.content.encoders import TextEncoder
@@ -15,11 +15,11 @@ from recbole_macl.content.encoding import Encoding
 from recbole_macl.content.languages import MOST_UNKNOWN, MULTILINGUAL, unknown_share
 from recbole_macl.content.stored_encoders import load_encoder
 from recbole_macl.content.views import RawVectors, ReadyMade, project_views
+from recbole_macl.data.dataset import Catalogue
 from recbole_macl.errors import UserError
 from recbole_macl.progress import note
 from recbole_macl.settings.convert import ItemSettings
-from recbole_macl.sources.catalogue import item_sources, read_catalogue
-from recbole_macl.sources.formats import FORMATS
+from recbole_macl.sources.catalogue import item_sources, read_later_catalogue
 from recbole_macl.sources.photos import photos_by_id
 from recbole_macl.sources.tables import database
 from recbole_macl.sources.vectors import read_vectors
@@ -27,23 +27,20 @@ from recbole_macl.sources.vectors import read_vectors
 
 @dataclass(frozen=True)
 class NewItems:
-    ids: list[str]
-    titles: list[str]
+    catalogue: Catalogue
     views: dict[str, np.ndarray]
     skipped: list[str]
 
 
 def embed_new_items(
-    stored: bytes | None, modalities: list[str], known: Container[str], given: dict[str, Any]
+    stored: bytes | None, modalities: list[str], is_new: Callable[[str], bool], settings: ItemSettings
 ) -> NewItems:
+    """``stored`` is a run's embedder."""
     if stored is None:
         raise UserError("This run's content came as finished matrices, with no encoder or PCA to embed new items with.")
     embedder = Embedder.from_bytes(stored)
-    reading = dict(embedder.reading)
-    source = FORMATS["amazon" if reading.pop("format") == "amazon" else "table"]
-    settings = ItemSettings.resolve(given)
     with database() as db:
-        catalogue = read_catalogue(db, settings, source, None, reading)
+        catalogue = read_later_catalogue(db, settings, embedder.reading)
         ready = {
             name: read_vectors(db, name, settings)
             for name in modalities
@@ -52,7 +49,7 @@ def embed_new_items(
     offered = [*catalogue.index, *(item for index, _ in ready.values() for item in index)]
     if settings.items is None and settings.images:
         offered += sorted(photos_by_id(settings.images))
-    ids = [item for item in dict.fromkeys(offered) if item not in known]
+    ids = [item for item in dict.fromkeys(offered) if is_new(item)]
     items = item_sources(ids, catalogue, settings, "image" in modalities, show=True)
     views: dict[str, np.ndarray] = {}
     with closing(VectorCache()) as cache:
@@ -72,15 +69,8 @@ def embed_new_items(
                 continue
             views |= project_views(raw, len(ids), projection)
     usable = np.any([np.zeros(len(ids), bool), *(matrix.any(1) for matrix in views.values())], axis=0)
-    if ids and not usable.any():
-        raise UserError(
-            f"No new item has usable {' or '.join(modalities)}. Check --text_cols, --images or the vectors."
-        )
-    names = np.array(ids, dtype=object)
-    titles = [title[:MAX_CHARACTERS] for title, kept in zip(items.titles, usable, strict=True) if kept]
-    return NewItems(
-        names[usable].tolist(), titles, {name: m[usable] for name, m in views.items()}, names[~usable].tolist()
-    )
+    views = {name: matrix[usable] for name, matrix in views.items()}
+    return NewItems(items.catalogue(ids).only(usable), views, list(compress(ids, ~usable)))
 
 
 def _encoded(modality: str, record: dict[str, Any], sources: list[str], cache: VectorCache) -> Encoding:

@@ -3,85 +3,25 @@
 import os
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 from recbole_macl.hardware import choose_device
 from recbole_macl.models.scorer import Ability, Scorer
-from recbole_macl.ranking.lists import Filters, Lists, rank
-from recbole_macl.ranking.pipeline import Pipeline
+from recbole_macl.serving.item_filters import Where
+from recbole_macl.serving.lookalikes import lookalikes
 from recbole_macl.serving.requests import Vocabulary, as_list
-from recbole_macl.storage.run_folder import named
+from recbole_macl.serving.results import Recommendation
+from recbole_macl.serving.shelf import Shelf
+from recbole_macl.serving.snapshot import Snapshot
+from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.storage.stored_model import StoredModel, load_model
-
-# Of no more candidates than this, the reranker sees all.
-_ALL_RERANKED = 1000
-
-
-class Recommendation(list[str]):
-    """Item ids, best first."""
-
-    __slots__ = "popular", "scores", "titles", "unknown"
-    titles: list[str]
-    scores: list[float]
-    # The session's ids that the model does not know, and skipped.
-    unknown: list[str]
-    # True when it knew none of them, so that these are just the most popular items.
-    popular: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """All that one request reads. It never changes: adding items makes a new one."""
-
-    pipeline: Pipeline
-    vocabulary: Vocabulary
-    titles: np.ndarray  # [N - 1] str objects
-    counts: np.ndarray  # [N], training events.
-
-    @cached_property
-    def by_popularity(self) -> np.ndarray:
-        return np.argsort(-self.counts[1:], kind="stable") + 1
-
-    def filters(self, sessions: int, exclude: Iterable[Any], candidates: Iterable[object] | None) -> Filters:
-        """``exclude`` is a list of ids for all the sessions, or a list of such lists, one for each."""
-        excluded, numbers, by_session = as_list(exclude), self.vocabulary.numbers, None
-        if any(isinstance(one, Iterable) and not isinstance(one, str) for one in excluded):
-            if len(excluded) != sessions:
-                raise UserError(f"exclude has {len(excluded)} lists for {sessions} sessions.")
-            by_session, excluded = Sessions.from_lists([numbers(one) for one in excluded]), []
-        if not excluded and candidates is None:
-            return Filters(by_session=by_session)
-        mask = np.full(len(self.counts), candidates is not None)
-        mask[numbers(() if candidates is None else candidates)] = False
-        mask[numbers(excluded)] = True
-        allowed, everywhere = int((~mask).sum()), torch.from_numpy(mask).to(self.pipeline.scorer.device)
-        return Filters(False, everywhere, by_session, 0 if candidates is None or allowed > _ALL_RERANKED else allowed)
-
-    def lists(self, sessions: Sessions, k: int, filters: Filters) -> Lists:
-        """A session with no known item gets the most popular of the allowed items."""
-        result = Lists(np.zeros((len(sessions), k), np.int64), np.zeros((len(sessions), k), np.float32))
-        is_empty = sessions.lengths == 1
-        if len(rows := np.flatnonzero(~is_empty)):
-            (ranked,) = rank(self.pipeline, sessions.take(rows), k, filters.take(rows))
-            result.items[rows], result.scores[rows] = ranked
-        if is_empty.any():
-            allowed = self.by_popularity
-            if filters.everywhere is not None:
-                allowed = allowed[~filters.everywhere.cpu().numpy()[allowed]]
-            for row in np.flatnonzero(is_empty):
-                own = allowed[:0] if filters.by_session is None else filters.by_session.take(np.array([row])).items
-                leading = allowed[: k + len(own)]
-                items = leading[~np.isin(leading, own)][:k]
-                result.items[row, : len(items)], result.scores[row, : len(items)] = items, self.counts[items]
-        return result
 
 
 class Recommender:
@@ -89,10 +29,11 @@ class Recommender:
 
     def __init__(self, stored: StoredModel) -> None:
         self.settings, self.recipe, self._embedder = stored.settings, stored.recipe, stored.embedder
-        pipeline, (ids, titles) = stored.pipeline, (np.array(texts, object) for texts in (stored.ids, stored.titles))
+        pipeline, catalogue = stored.pipeline, stored.catalogue
         event_types = pipeline.reranking.known.event_types if pipeline.reranking else ()
-        self.snapshot = Snapshot(pipeline, Vocabulary(ids, event_types, pipeline.exclude_last), titles, stored.counts)
-        self._adding = threading.Lock()
+        vocabulary = Vocabulary(np.array(catalogue.ids, object), event_types, pipeline.exclude_last)
+        self.snapshot = Snapshot(pipeline, vocabulary, Shelf.of(catalogue), stored.counts)
+        self._changing, self._out_of_stock = threading.Lock(), list[object]()
         _keep_forks_to_one_thread()
 
     @classmethod
@@ -110,7 +51,7 @@ class Recommender:
 
     @property
     def titles(self) -> np.ndarray:
-        return self.snapshot.titles
+        return self.snapshot.shelf.titles
 
     def __contains__(self, item: object) -> bool:
         return self.snapshot.vocabulary.number(item) > 0
@@ -122,12 +63,15 @@ class Recommender:
         exclude_seen: bool | None = None,
         exclude: Iterable[object] = (),
         candidates: Iterable[object] | None = None,
+        where: Where = (),
+        explain: bool = False,
     ) -> Recommendation:
         """The k best items for a session given oldest first, or fewer if fewer are allowed.
 
-        An entry of the session is an id, or ``{"id": ..., "type": ..., "time": ...}``.
+        An entry of the session is an id, or ``{"id": ..., "type": ..., "time": ...}``. ``where`` holds conditions on
+        the catalogue's columns, such as ``"price<20"``. With ``explain``, the result has a reason for each item.
         """
-        return self.recommend_batch([session], k, exclude_seen, exclude, candidates)[0]
+        return self.recommend_batch([session], k, exclude_seen, exclude, candidates, where, explain)[0]
 
     def recommend_batch(
         self,
@@ -136,25 +80,51 @@ class Recommender:
         exclude_seen: bool | None = None,
         exclude: Iterable[Any] = (),
         candidates: Iterable[object] | None = None,
+        where: Where = (),
+        explain: bool = False,
     ) -> list[Recommendation]:
         """``exclude`` may also hold a list for each session."""
-        if k < 1:
-            raise UserError(f"k={k}: a list has at least one item.")
         snapshot = self.snapshot
         known, unknown = snapshot.vocabulary.read(sessions)
         seen = snapshot.pipeline.exclude_seen if exclude_seen is None else exclude_seen
-        filters = replace(snapshot.filters(len(known), exclude, candidates), seen=seen)
-        items, scores = snapshot.lists(known, min(k, len(snapshot.titles)), filters)
-        results = [Recommendation(ids) for ids in named(items, snapshot.vocabulary.ids)]
-        details = named(items, snapshot.titles), scores.tolist(), unknown, (known.lengths == 1).tolist()
-        for result, titles, values, skipped, is_empty in zip(results, *details, strict=True):
-            result.titles, result.scores, result.unknown, result.popular = (
-                titles,
-                values[: len(titles)],
-                skipped,
-                is_empty,
-            )
-        return results
+        filters = snapshot.filters(len(known), seen, exclude, candidates, where)
+        return snapshot.named(snapshot.lists(known, snapshot.shelf.list_length(k), filters), known, unknown, explain)
+
+    def similar(
+        self,
+        item: object,
+        k: int = 20,
+        exclude: Iterable[object] = (),
+        candidates: Iterable[object] | None = None,
+        where: Where = (),
+        by: str = "model",
+    ) -> Recommendation:
+        """The other items that the model lists for this one alone; or the nearest by `text`, `image` or `content`."""
+        return self.similar_batch([item], k, exclude, candidates, where, by)[0]
+
+    def similar_batch(
+        self,
+        items: Iterable[object],
+        k: int = 20,
+        exclude: Iterable[object] = (),
+        candidates: Iterable[object] | None = None,
+        where: Where = (),
+        by: str = "model",
+    ) -> list[Recommendation]:
+        snapshot = self.snapshot
+        known, unknown = snapshot.vocabulary.read([item] for item in as_list(items))
+        if strangers := [item for own in unknown for item in own]:
+            raise UserError(f"item: the run does not know {strangers[0]!r}.")
+        k, filters = snapshot.shelf.list_length(k), snapshot.filters(len(known), True, exclude, candidates, where)
+        if by == "model":
+            return snapshot.named(snapshot.lists(known, k, filters), known, unknown, False)
+        return snapshot.named(lookalikes(snapshot.pipeline, known, k, filters, by), known, unknown, False)
+
+    def set_out_of_stock(self, items: Iterable[object]) -> None:
+        """From now on no list holds these items. They replace those of an earlier call."""
+        with self._changing:
+            old, self._out_of_stock = self.snapshot, as_list(items)
+            self.snapshot = replace(old, shelf=old.shelf.without(old.vocabulary.numbers(self._out_of_stock)))
 
     def add_items(self, items: Any = None, **how: Any) -> dict[str, list[str]]:
         """Embed the items that the model does not know yet, so that they can be in sessions and in lists.
@@ -170,17 +140,24 @@ class Recommender:
             )
         if not self.settings.options["id_dropout"]:
             raise UserError("This run never learnt to score an item without its ID. Train with --id_dropout=0.1.")
-        with self._adding, torch.no_grad():
+        settings, modalities = ItemSettings.resolve({"items": items} | how), list(self.model.content.widths)
+        with self._changing, torch.no_grad():
             old = self.snapshot
-            new = embed_new_items(self._embedder, list(self.model.content.widths), self, {"items": items} | how)
-            if new.ids:
-                self.snapshot = Snapshot(
-                    old.pipeline.with_items(new.views, len(new.ids)),
-                    replace(old.vocabulary, ids=np.array([*old.vocabulary.ids, *new.ids], object)),
-                    np.array([*old.titles, *new.titles], object),
-                    np.pad(old.counts, (0, len(new.ids))),
+            new = embed_new_items(self._embedder, modalities, lambda item: item not in self, settings)
+            added = new.catalogue.ids
+            if new.skipped and not added:
+                raise UserError(
+                    f"No new item has usable {' or '.join(modalities)}. Check --text_cols, --images or the vectors."
                 )
-        return {"added": new.ids, "skipped": new.skipped}
+            if added:
+                vocabulary = replace(old.vocabulary, ids=np.array([*old.vocabulary.ids, *added], object))
+                self.snapshot = Snapshot(
+                    old.pipeline.with_items(new.views, len(added)),
+                    vocabulary,
+                    old.shelf.plus(new.catalogue).without(vocabulary.numbers(self._out_of_stock)),
+                    np.pad(old.counts, (0, len(added))),
+                )
+        return {"added": added, "skipped": new.skipped}
 
 
 @cache

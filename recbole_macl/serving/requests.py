@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -14,6 +15,7 @@ from recbole_macl.errors import UserError
 
 # A number below the first bound counts seconds since 1970, then milliseconds, microseconds and nanoseconds.
 _MICROSECONDS = {1e11: 1e6, 1e14: 1e3, 1e17: 1, 9e21: 1e-3}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def as_list(items: Iterable[Any]) -> list[Any]:
@@ -31,7 +33,8 @@ def microseconds(time: Any) -> int | None:
     try:
         if isinstance(time, Real):
             return round(float(time) * next(unit for below, unit in _MICROSECONDS.items() if abs(float(time)) < below))
-        return pd.to_datetime(time, utc=True, format="ISO8601").value // 1000
+        moment = datetime.fromisoformat(str(time).strip())
+        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
     except (ValueError, TypeError, OverflowError, StopIteration) as error:
         raise UserError(f"time={time!r} is neither a date in ISO 8601 nor a number of seconds since 1970.") from error
 

@@ -37,6 +37,9 @@ class ItemSettings(Settings):
         description="Columns joined into an item's text; the first is its title. With no `items`, they are the log's."
     )
     image_col: str | None = Field(description="Column of photo paths or http(s) addresses.")
+    filter_cols: Several[str] | None = Field(
+        description="The catalogue's columns to keep for `where`, such as category,price. By default all short ones."
+    )
     text_vectors: Any = Field(description="Ready-made text vectors, in place of an encoder.")
     image_vectors: Any = Field(description="Ready-made image vectors, in place of an encoder.")
     allow_private_urls: bool = Field(description="Let photos come from private, loopback and link-local addresses.")

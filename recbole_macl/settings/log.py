@@ -39,12 +39,17 @@ def condition_parts(condition: str) -> tuple[str, str, str]:
     return match[1], match[2].replace("==", "="), match[3]
 
 
+def split_conditions(text: str) -> list[str]:
+    """A comma or a semicolon begins another condition if an operator follows."""
+    return [] if text in ("", "none") else re.split(r"[,;](?=[^,;<>=/?]+[<>=])", text)
+
+
 def _conditions(value: Any) -> Any:
-    """In one text, a comma or a semicolon begins another condition if an operator follows. A list is not split."""
+    """One text may hold several. A list is not split."""
     if isinstance(value, Mapping):
         value = [f"{column}={_joined(as_list(values))}" for column, values in value.items()]
     elif isinstance(value, str):
-        value = [] if value in ("", "none") else re.split(r"[,;](?=[^,;<>=/?]+[<>=])", value)
+        value = split_conditions(value)
     for condition in value if isinstance(value, list | tuple) else []:
         condition_parts(str(condition))
     return value

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
+from recbole_macl.content import MAX_CHARACTERS
+from recbole_macl.data.dataset import Catalogue
 from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.formats import FORMATS, Format
+from recbole_macl.sources.own_tables import FOR_FILTERS
 from recbole_macl.sources.photos import locate_photos
 from recbole_macl.sources.sql import Database
 from recbole_macl.sources.tables import open_table
@@ -19,29 +23,42 @@ class ItemSources:
     # Modality -> a text or the path of a photo for each item, "" where there is none.
     sources: dict[str, list[str]]
     problems: dict[str, Counter[str]]
+    columns: dict[str, pa.Array]  # As in a Catalogue.
+
+    def catalogue(self, ids: list[str]) -> Catalogue:
+        titles = [title[:MAX_CHARACTERS] for title in self.titles]
+        return Catalogue(ids, titles, self.sources.get("image", [""] * len(ids)), self.columns)
 
 
 def read_catalogue(
     db: Database, settings: ItemSettings, source: Format, wanted: set[str] | None, earlier: dict[str, Any]
 ) -> pd.DataFrame:
-    """Title, text and image by id. Of the rows with one id, one with its commonest title counts.
+    """Title, text, image and filter columns by id.
 
+    Of the rows with one id, one with its commonest title counts.
     ``earlier`` holds the column settings of an earlier reading. They apply as far as these items have the columns.
     """
     if settings.items is None:
         return pd.DataFrame(columns=["title", "text", "image"], dtype=str)
     for key, value in earlier.items():
-        if value and getattr(settings, key) is None:
-            if source is FORMATS["table"]:
+        if value is not None and getattr(settings, key) is None:
+            if value and source is FORMATS["table"]:
                 table = open_table(db, settings.items, settings.encoding, columns=settings.items_columns)
-                found = [name for name in (value if key == "text_cols" else [value]) if table.find(None, [name])]
-                value = (found if key == "text_cols" else value) if found else None
+                is_list = isinstance(value, list)
+                found = [name for name in (value if is_list else [value]) if table.find(None, [name])]
+                value = (found if is_list else value) if found or key == "filter_cols" else None
             settings = settings.model_copy(update={key: value})
     items = source.read_items(db, settings, wanted)
     if not items["id"].is_unique:
         votes = items.groupby(["id", "title"])["id"].transform("size").where(items["title"] != "", 0)
         items = items.iloc[(-votes).argsort(kind="stable")].drop_duplicates("id").sort_index()
     return items.set_index("id")
+
+
+def read_later_catalogue(db: Database, settings: ItemSettings, reading: dict[str, Any]) -> pd.DataFrame:
+    """As ``read_catalogue``, where ``reading`` is the format and the column settings with which convert read one."""
+    source = FORMATS["amazon" if reading.get("format") == "amazon" else "table"]
+    return read_catalogue(db, settings, source, None, {key: value for key, value in reading.items() if key != "format"})
 
 
 def item_sources(
@@ -55,4 +72,6 @@ def item_sources(
     if settings.text_cols or (rows["text"] != "").any():
         sources["text"] = rows["text"].str.strip().tolist()
         problems["text"] = +Counter({"no text": sources["text"].count("")})
-    return ItemSources(rows["title"].tolist(), sources, problems)
+    names = [name for name in rows if name.startswith(FOR_FILTERS)]
+    columns = {name.removeprefix(FOR_FILTERS): pa.array(rows[name].tolist(), pa.string()) for name in names}
+    return ItemSources(rows["title"].tolist(), sources, problems, columns)

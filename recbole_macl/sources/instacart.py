@@ -9,6 +9,7 @@ import pandas as pd
 from recbole_macl.errors import UserError
 from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.events import Log
+from recbole_macl.sources.own_tables import FOR_FILTERS
 from recbole_macl.sources.recipe import Request
 from recbole_macl.sources.sql import Database
 from recbole_macl.sources.tables import open_table
@@ -55,6 +56,7 @@ def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) ->
         return db.execute(f"""
             SELECT product_id AS id, coalesce(product_name, '') AS title,
                 concat_ws('. ', product_name, nullif(aisle, 'missing'), nullif(department, 'missing')) AS text,
-                '' AS image
+                '' AS image, coalesce(aisle, '') AS "{FOR_FILTERS}aisle",
+                coalesce(department, '') AS "{FOR_FILTERS}department"
             FROM {products} LEFT JOIN {aisles} USING (aisle_id) LEFT JOIN {departments} USING (department_id)
         """).df()

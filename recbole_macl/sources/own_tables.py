@@ -5,16 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
+from recbole_macl.data.atomic_format import ITEM_COLUMNS
 from recbole_macl.errors import UserError
 from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.columns import ITEM_NAMES, sample_of
 from recbole_macl.sources.ids import PLACEHOLDERS, without_decimals
-from recbole_macl.sources.sql import Database, literals
+from recbole_macl.sources.sql import Database, first_row, literals, quoted
 from recbole_macl.sources.tables import Table, open_table, words
 from recbole_macl.sources.time_columns import mostly
 from recbole_macl.sources.unpacking import reading
 
 MAX_TEXT_LENGTH = 10_000  # Of each cell. Encoders read far less.
+FOR_FILTERS = "column "  # Begins the name of each column that is kept for filters.
+_PROSE_LENGTH = 100
 _TITLE_NAMES = ("title", "name", "product_name", "prod_name", "item_name", "movie_title", "text")
 _DETAIL_NAMES = ("brand", "category", "colour", "color", "description", "detail_desc")
 _IMAGE_NAMES = (
@@ -66,9 +69,11 @@ def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) ->
     with reading(table.label):
         if not found and settings.text_cols is None and settings.text_vectors is None:
             _refuse_unused_text(db, table, [item, image])
+        others = _filter_columns(db, table, settings, [item, image])
+        cells = "".join(f", coalesce({table.text(name)}, '') AS {quoted(FOR_FILTERS + name)}" for name in others)
         items = db.execute(
             f"SELECT {table.text(item)} AS id, coalesce({texts[0]}, '') AS title, "
-            f"concat_ws('. ', {', '.join(texts)}) AS text, coalesce({photo}, '') AS image "
+            f"concat_ws('. ', {', '.join(texts)}) AS text, coalesce({photo}, '') AS image{cells} "
             f"FROM {table.view} WHERE {table.text(item)} IS NOT NULL"
         ).df()
     items["id"] = without_decimals(items["id"].astype("string"), wanted or ()).astype(object)
@@ -78,6 +83,18 @@ def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) ->
             f"like {next(iter(items['id']), '')!r}. Check --items_id_col, and that no leading zeros were lost."
         )
     return items
+
+
+def _filter_columns(db: Database, table: Table, settings: ItemSettings, used: list[str | None]) -> list[str]:
+    """Those that the user named, or else all but the ids, the photos and long prose."""
+    named = settings.filter_cols
+    names = table.named_columns if named is None else [table.need(name, [], "--filter_cols") for name in named]
+    names = [name for name in dict.fromkeys(names) if name not in (*used, *ITEM_COLUMNS)]
+    if named is not None or not names:
+        return names
+    means = ", ".join(f"avg(length({table.text(name)}))" for name in names)
+    lengths = first_row(db, f"SELECT {means} FROM {table.view}")
+    return [name for name, length in zip(names, lengths, strict=True) if length and length <= _PROSE_LENGTH]
 
 
 def _refuse_unused_text(db: Database, table: Table, used: list[str | None]) -> None:

@@ -27,6 +27,12 @@ def database() -> Iterator[Database]:
             yield db
 
 
+def small_database() -> Database:
+    """One in memory that may stay open. It starts no thread, so a process can fork with it, and it opens no file."""
+    db = duckdb.connect(config={"threads": 1, "enable_external_access": False, "autoinstall_known_extensions": False})
+    return db.execute("SET GLOBAL TimeZone = 'UTC'")
+
+
 def first_row(db: Database, query: str) -> tuple[Any, ...]:
     """Empty if the query has no rows."""
     return next(iter(db.execute(f"FROM ({query}) LIMIT 1").fetchall()), ())

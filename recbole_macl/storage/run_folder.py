@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 3
 RUN, SETTINGS, MODEL = "run.json", "settings.yaml", "model.safetensors"
 METRICS, HISTORY, TEST_TOP = "metrics.json", "history.json", "test_top.csv"
+PAST = "sessions.safetensors"
 TOP_HEADER = "session_id,rank,item_id\n"
 
 

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recbole_macl.content import MAX_CHARACTERS
 from recbole_macl.content.embedder import Embedder
 from recbole_macl.content.photo_files import photo_problem
 from recbole_macl.content.views import RawVectors, ReadyMade, fit_projection, project_views
 from recbole_macl.data.atomic_format import MODALITIES
-from recbole_macl.data.dataset import Catalogue, Dataset
+from recbole_macl.data.dataset import Dataset
 from recbole_macl.errors import UserError
 from recbole_macl.progress import note
 from recbole_macl.settings.convert import ConvertSettings
@@ -27,6 +26,8 @@ from recbole_macl.sources.vectors import read_vectors
 if TYPE_CHECKING:
     from recbole_macl.content.encoders import TextEncoder
     from recbole_macl.content.encoding import Encoding
+
+_CATALOGUE_READING = {"format", "item_col", "items_id_col", "text_cols", "image_col", "filter_cols"}
 
 
 def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, bytes | None]:
@@ -45,9 +46,8 @@ def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, b
     for modality, sources in to_encode.items():
         if not any(sources):
             raise _no_content(modality, items.problems[modality], ids)
-    embedder = Embedder(
-        reading=settings.model_dump(include={"format", "item_col", "items_id_col", "text_cols", "image_col"})
-    )
+    reading = settings.model_dump(include=_CATALOGUE_READING)
+    embedder = Embedder(reading=reading)
     views: dict[str, np.ndarray] = {}
     content, preview = {}, None
     with ExitStack() as stack:
@@ -70,13 +70,12 @@ def add_content(dataset: Dataset, settings: ConvertSettings) -> tuple[Dataset, b
             from recbole_macl.content.preview import draw_preview
 
             preview = draw_preview([(encoding, to_encode[modality]) for modality, encoding in encodings.items()])
-    titles = [title[:MAX_CHARACTERS] for title in items.titles]
     return replace(
         dataset,
-        catalogue=Catalogue(ids, titles, items.sources.get("image", dataset.catalogue.images)),
+        catalogue=items.catalogue(ids),
         views=views,
         embedder=embedder.to_bytes() if views else None,
-        manifest=dataset.manifest | {"content": content, "encoders": embedder.encoders},
+        manifest=dataset.manifest | {"content": content, "encoders": embedder.encoders, "catalogue_reading": reading},
     ), preview
 
 

@@ -15,7 +15,8 @@ from recbole_macl.settings.serve import ExportSettings, RecommendSettings
 from recbole_macl.storage.run_folder import RUN, TEST_TOP, TOP_HEADER, read_record, top_rows
 
 if TYPE_CHECKING:
-    from recbole_macl.serving.recommender import Recommendation, Recommender
+    from recbole_macl.serving.recommender import Recommender
+    from recbole_macl.serving.results import Recommendation
 
 _LISTED_AT_ONCE = 8192 * 20
 _NOTES_HEADER = "session_id,list,unknown_items\n"

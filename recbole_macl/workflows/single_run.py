@@ -15,6 +15,7 @@ from recbole_macl.files import occupying, read_json, replacing, write_json, writ
 from recbole_macl.progress import note
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage import run_folder
+from recbole_macl.storage.past import past_of, store_past
 from recbole_macl.storage.stored_model import StoredModel, store_model
 from recbole_macl.training import schedule
 from recbole_macl.training.assembly import refitted_pipeline, validated_pipeline
@@ -77,10 +78,8 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
                 "test": time.perf_counter() - before_test,
             },
         }
-        catalogue, embedder = dataset.catalogue, dataset.embedder if pipeline.modalities else None
-        model = StoredModel(
-            pipeline, settings, catalogue.ids, catalogue.titles, trainer.data.counts, embedder, dataset.recipe
-        )
+        embedder = dataset.embedder if pipeline.modalities else None
+        model = StoredModel(pipeline, settings, dataset.catalogue, trainer.data.counts, embedder, dataset.recipe)
         _write_results(folder, dataset, model, None if lists is None else (tested.ids, lists), history, metrics)
         for state in folder.glob("resume-refit-*"):
             state.unlink()
@@ -112,6 +111,7 @@ def _write_results(
         write_json(draft(run_folder.METRICS), metrics)
         write_json(draft(run_folder.HISTORY), history)
         store_model(draft(run_folder.MODEL), model)
+        store_past(draft(run_folder.PAST), past_of(dataset, model.settings))
         if tested is not None:
             session_ids, lists = tested
             top = run_folder.named(lists, np.array(dataset.catalogue.ids, dtype=object))
