@@ -8,9 +8,12 @@ from recbole_macl.errors import UserError
 from recbole_macl.settings.log import gap_seconds
 
 _LONGEST_PAUSE = 30 * 60 * 10**6  # Between a guest's last event and the first after logging in.
-# A crawler's session has more events than this, or has that many different times at this mean pace or faster.
-CRAWLER_EVENTS, FAST_EVENTS, FAST_PACE = 1000, 100, 3 * 10**6
-_COPIES = "rows that overlapping exports hold twice"
+# A crawler's session has more events than this,
+CRAWLER_EVENTS = 1000
+# or more than so many times on the clock, at this mean pace or faster,
+FAST_EVENTS, FAST_PACE = 100, 3 * 10**6
+# or more than so many, which is also this multiple of the median session's events.
+ODD_EVENTS, ODD_MULTIPLE = 250, 50
 
 
 def put_in_order(events: Events, file_order: str | None, label: str) -> None:
@@ -69,47 +72,6 @@ def tell_users_apart(events: Events, by_device: bool) -> None:
     events.sort("who")
 
 
-def drop_copies(events: Events, across_files_only: bool) -> None:
-    """Rows that are equal down to their time are one event, unless the time is too rough to tell."""
-    begins = events.begins("who", "time", "finer")
-    if begins.all() or (across_files_only and "part" not in events):
-        return
-    moment = np.cumsum(begins) - 1
-    if "finer" not in events and (not events.timed or (events.clock and whole_days(events["time"]))):
-        events.drop(_second_halves(events, moment, across_files_only), _COPIES)
-        return
-    tied = np.flatnonzero(np.bincount(moment)[moment] > 1)
-    rows = pd.DataFrame(
-        {"moment": moment[tied]} | {key: events[key][tied] for key in ("item", "type") if key in events}
-    )
-    copies = np.zeros(len(events), bool)
-    if across_files_only:
-        parts = pd.Series(events["part"][tied])
-        copies[tied] = parts != parts.groupby([rows[key] for key in rows]).transform("first")
-    else:
-        copies[tied] = rows.duplicated()
-    events.drop(copies, _COPIES)
-
-
-def _second_halves(events: Events, group: np.ndarray, across_files_only: bool) -> np.ndarray:
-    """A day that was exported twice has each session's items twice over: in two files, or in all of its sessions."""
-    sizes = np.bincount(group)
-    starts, halves = np.cumsum(sizes) - sizes, sizes // 2
-    second = np.flatnonzero((np.arange(len(group)) >= (starts + halves)[group]) & (sizes % 2 == 0)[group])
-    equal = events["item"][second] == events["item"][second - halves[group[second]]]
-    doubled = (np.bincount(group[second[equal]], minlength=len(sizes)) == halves) & (sizes % 2 == 0)
-    middle = starts + halves
-    apart = doubled & (halves > 1) & (events["row"][middle] - events["row"][middle - 1] > 1)
-    days = pd.DataFrame({"doubled": doubled, "apart": apart}).groupby(events["time"][starts])
-    whole_day = (days["doubled"].transform("all") & days["apart"].transform("any")).to_numpy()
-    if "part" in events:
-        two_files = doubled & (events["part"][middle] != events["part"][middle - 1])
-        copied = (two_files & (whole_day | (halves > 1))) | (whole_day & (not across_files_only))
-    else:
-        copied = whole_day
-    return np.isin(np.arange(len(group)), second[copied[group[second]]])
-
-
 def cut(events: Events, gap: str) -> None:
     """Number the sessions in the column ``session``."""
     begins = events.begins("who")
@@ -125,7 +87,8 @@ def drop_crawlers(events: Events) -> None:
     ends = np.cumsum(sizes)
     moments = np.bincount(events["session"][events.begins("session", "time")])
     fast = (moments > FAST_EVENTS) & (events["time"][ends - 1] - events["time"][ends - sizes] <= moments * FAST_PACE)
-    crawls = (sizes > CRAWLER_EVENTS) | fast
+    odd = moments > max(ODD_EVENTS, ODD_MULTIPLE * np.median(sizes))
+    crawls = (sizes > CRAWLER_EVENTS) | ((fast | odd) & events.clock)
     if crawls.sum() * 2 < len(sizes):  # Otherwise that is just what these sessions are like.
         events.drop(crawls[events["session"]], "events of crawlers' sessions (--crawlers=keep keeps them)")
 

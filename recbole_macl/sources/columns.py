@@ -18,14 +18,16 @@ LIST_NAMES = ["item_id_list", "items", "item_ids", "history"]
 _VISIT_NAMES = ["session_id", "session", "user_session", "user_session_id", "ga_session_id", "sid", "visit_id"]
 _BASKET_NAMES = ["order_id", "basket_id", "cart_id", "invoice_no", "invoice", "invoice_id"]
 _USER_NAMES = ["user_id", "user", "customer_id", "customer", "visitor_id", "visitor", "client_id", "uid"]
+_USER_NAMES += ["member_id", "member", "shopper_id", "shopper", "buyer_id", "buyer", "account_id", "customer_no"]
 # These stay the same when a visitor logs in.
-DEVICE_NAMES = ["user_pseudo_id", "full_visitor_id", "anonymous_id", "cookie_id"]
+DEVICE_NAMES = ["user_pseudo_id", "full_visitor_id", "anonymous_id", "cookie_id", "cookie", "device_id", "browser_id"]
 _TYPE_NAMES = ["event_type", "event_name", "action_type", "behavior_type", "behaviour_type", "interaction_type"]
 _TYPE_NAMES += [TYPES]
 
 # Removals, cancellations, refunds and items that were merely shown.
 NOT_INTEREST = re.compile(
-    r"remov|cancel|refund|delet|dislik|unlik|unfav|chargeback|\breturn(s|ed)?\b|impression|view item list|list viewed"
+    r"remov|cancel|refund|delet|dislik|unlik|unfav|chargeback|\b(return|void)(s|ed)?\b"
+    r"|impression|view item list|list viewed"
 )
 _INTEREST = re.compile(
     r"\b((page|product|item)?view|click|(addto|add2)?cart|purchase?|buy|order|transaction|checkout|pv|fav|detail"

@@ -11,7 +11,14 @@ from recbole_macl.data.atomic_format import decode
 from recbole_macl.data.events import DAY, Events, whole_days
 from recbole_macl.errors import UserError
 from recbole_macl.sources.columns import NOT_INTEREST
-from recbole_macl.sources.ids import check_ids, item_placeholders, placeholders, without_decimals
+from recbole_macl.sources.ids import (
+    check_ids,
+    guests_id,
+    item_placeholders,
+    names_nobody,
+    placeholders,
+    without_decimals,
+)
 from recbole_macl.sources.recipe import Request
 from recbole_macl.sources.sql import Database, first_row, literals
 from recbole_macl.sources.tables import words
@@ -103,7 +110,9 @@ def _numbered(
         blank = [word for word in item_placeholders(ids, missing) if word not in known]
         ids = without_decimals(ids.mask(ids.isin(blank)), known)
     else:
-        ids = without_decimals(ids.mask(ids.isin(placeholders(missing))))
+        ids = without_decimals(ids.mask(names_nobody(ids, missing)))
+    if missing is None and (name == "user" or (name == "who" and log.by_user)):
+        ids = ids.mask(guests_id(ids, np.bincount(column.indices.drop_null(), minlength=len(ids))))
     if log.atomic:
         ids = ids.map(decode, na_action="ignore")
     numbers, names = pd.factorize(ids, sort=name in ("item", "type"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+import numpy as np
 import pandas as pd
 
 from recbole_macl.errors import UserError
@@ -20,6 +21,18 @@ def item_placeholders(ids: pd.Series, missing: list[str] | None) -> list[str]:
     if missing is None and not ids[~ids.isin(placeholders(None))].str.contains(r"\d").all():
         return PLACEHOLDERS
     return placeholders(missing)
+
+
+def names_nobody(ids: pd.Series, missing: list[str] | None) -> pd.Series:
+    """Where the id of a session or a user is a placeholder, in any letter case."""
+    return ids.str.strip().str.lower().isin([word.lower() for word in placeholders(missing)])
+
+
+def guests_id(ids: pd.Series, rows: np.ndarray) -> pd.Series:
+    """Where a user's id is 0, -1 or a UUID of zeros, and has so many ``rows`` that it must stand for every guest."""
+    is_default = ids.str.fullmatch(r"-1|0[0-]*", na=False).to_numpy(bool)
+    others = rows[~is_default & ids.notna().to_numpy()]
+    return pd.Series(is_default & (len(others) >= 5) & (rows > 4 * others.max(initial=0)))
 
 
 def without_decimals(ids: pd.Series, known: Container[str] = ()) -> pd.Series:

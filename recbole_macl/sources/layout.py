@@ -48,6 +48,7 @@ def layout_of(db: Database, table: Table, request: Request) -> Layout:
         session = None if settings.session_col else table.find(None, ["id"])
     others = sample.drop(columns=[name for name in {*items, session, user} if name])
     if lists:
+        lists |= {name for name in (session, user) if name and table.is_list(name)}
         lists |= {name for name in others if _beside_items(table, name, others[name])}
         for name in lists & set(others):  # The first entry shows what a list holds.
             others[name] = others[name].str.extract(r"""^\[?\s*["']?(\d{9,}(?:\.\d+)?|[^,;|"'\]]+)""")[0]

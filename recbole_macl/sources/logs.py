@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recbole_macl.data import grouping
+from recbole_macl.data.copies import drop_copies
 from recbole_macl.data.events import Events
 from recbole_macl.data.log_sessions import LogSessions
 from recbole_macl.data.repeats import collapsed, not_repeats
@@ -117,9 +118,10 @@ def _group(events: Events, log: Log, request: Request) -> str:
         grouping.set_steps_aside(events)
     gap = settings.session_gap or ("day" if log.by_user and events.timed and not request.histories else "none")
     if len(events) and not events.by_line:
-        grouping.drop_copies(events, across_files_only=settings.repeats == "keep")
+        drop_copies(events, across_files_only=settings.repeats == "keep")
     grouping.cut(events, gap)
-    if settings.crawlers == "drop" and events.clock and len(events) and not (log.by_user and gap == "none"):
+    are_visits = (events.clock or not events.by_line) and not (log.by_user and gap == "none")
+    if settings.crawlers == "drop" and are_visits and len(events):
         grouping.drop_crawlers(events)
     return gap
 
@@ -137,9 +139,9 @@ def _sessions(events: Events, histories: bool) -> tuple[Sessions, list[str]]:
         numbers = owners[earlier].groupby(owners[earlier]).cumcount() + 1
         ids[earlier] = [f"{name}#{number}" for name, number in zip(ids[earlier], numbers, strict=True)]
     types, names = None, []
-    if "type" in events:  # The 255 commonest, in the order of their names.
+    if "type" in events:  # The 255 commonest, and those first, since the reranker reads only the first few.
         counts = np.bincount(events["type"] + 1)[1:]
-        used = np.sort(np.argsort(-counts, kind="stable")[: min(255, np.count_nonzero(counts))])
+        used = np.argsort(-counts, kind="stable")[: min(255, np.count_nonzero(counts))]
         number = np.zeros(len(counts) + 1, np.uint8)
         number[used] = np.arange(1, len(used) + 1)
         types, names = number[events["type"]], events.names["type"][used].tolist()

@@ -26,7 +26,11 @@ def list_sql(table: Table, name: str) -> str:
 
 
 def split_sql(cell: str) -> str:
-    """Entries between commas or, if there is no comma, between spaces, bars or semicolons. Quotes protect them."""
+    """Entries between commas or, if there is no comma, between spaces, bars, semicolons or arrows.
+
+    Quotes protect them.
+    """
+    cell = rf"regexp_replace({cell}, ' -?> ', ' ', 'g')"
     bare = rf"regexp_replace({cell}, '^\s*\[(.*)\]\s*$', '\1', 's')"
     in_quotes = r""""(?:[^"]|"")*"|''[^'']*''"""
     pattern = rf"""CASE WHEN contains({cell}, ',') THEN regexp_extract_all({bare}, '{in_quotes}|[^,\s](?:[^,]*[^,\s])?')

@@ -188,7 +188,8 @@ def _united(db: Database, view: str, label: str, parts: list[_Part]) -> Table:
     aliases: dict[str, str] = {}
     selects, present = [], []
     for number, part in enumerate(parts):
-        if not part.names <= widest.names and part.suffix not in unpacking.JSON:
+        shared = len(part.names & widest.names)
+        if part.names and shared * 2 <= len(part.names) and part.suffix not in unpacking.JSON:
             raise UserError(
                 f"{part.label} and {widest.label} have different columns, so they are not one table. Name only the "
                 "files of one, in a list or a glob. If they have no header, give --columns."

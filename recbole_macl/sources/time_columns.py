@@ -24,6 +24,7 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"(?i)\d{4}[-/.年]\d\d?[-/.月]\d\d?($|[ T日])|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})($|[ ,T])|\d{8}[T ]\d\d"
     rf"|(\w+,? )?(\d\d?[-/. ]+{_MONTH}[-/., ]+\d\d|{_MONTH}\.? +\d\d?,? \d\d)"
+    r"|.{0,20}(19|20)\d\d\D.{0,20}\d:\d\d"  # A year and a time of day, in whatever spelling.
 )
 _PLAUSIBLE = 631_152_000_000_000, 2_208_988_800_000_000  # 1990 to 2040.
 
@@ -49,7 +50,7 @@ def time_columns(
     days = found[main] if main else pd.Series(0, sample.index)
     finer = next((name for name in found if _refines(found[name], days)), None)
     rest = [name for name in names if name not in found and filled[name] * 2 > len(sample)]
-    finer = finer or _finer(table, sample[rest], named, [who, days], main)
+    finer = finer or _finer(table, sample[rest], named, [who, days], item, main)
     # A column that is named as the time is taken even if it cannot be read, so that the error shows the value.
     return [name for name in (main, finer) if name] or named[:1]
 
@@ -101,7 +102,7 @@ def _best(table: Table, found: dict[str, pd.Series], named: list[str], who: pd.S
 
 
 def _finer(
-    table: Table, sample: pd.DataFrame, named: list[str], groups: list[pd.Series], day: str | None
+    table: Table, sample: pd.DataFrame, named: list[str], groups: list[pd.Series], item: pd.Series, day: str | None
 ) -> str | None:
     """A time of day or a counter that orders the events of one day, or of a log with no dates."""
     if clocks := [name for name in sample if mostly(sample[name], f"{TIME_OF_DAY}$")]:
@@ -111,12 +112,12 @@ def _finer(
     if obvious := [name for name in [*named, *table.matching(_COUNTER_NAMES)] if name in numbers]:
         return obvious[0]
     for name in sample:
-        if not _ORDER_WORDS.search(" ".join(words(name))):
-            continue
+        has_the_name = bool(_ORDER_WORDS.search(" ".join(words(name))))
         if name in numbers:
-            matters = (numbers[name].groupby(groups).diff() < 0).any()
+            is_unsorted = (numbers[name].groupby(groups).diff() < 0).any()
+            matters = is_unsorted and (has_the_name or _counts_events(numbers[name], groups, item))
         else:
-            matters = not day and mostly(sample[name], r".*\d\d")
+            matters = has_the_name and not day and mostly(sample[name], r".*\d\d")
         if matters:
             before = f"{day}," if day else ""
             raise UserError(
@@ -124,3 +125,14 @@ def _finer(
                 f"If the file's order does, give --time_col={before}none."
             )
     return None
+
+
+def _counts_events(numbers: pd.Series, groups: list[pd.Series], item: pd.Series) -> bool:
+    """Whether a session's events each have a number of their own: 1, 2, 3, or readings of a clock, which lie close."""
+    sessions = numbers.groupby(groups).agg(["count", "nunique", "min", "max"]).query("count > 1")
+    if len(sessions) < 5 or not _varies(numbers, item):  # A price belongs to the item.
+        return False
+    spread = sessions["max"] - sessions["min"]
+    are_steps = (sessions["min"] <= 1) & (spread == sessions["count"] - 1)
+    lie_close = spread < (numbers.quantile(0.75) - numbers.quantile(0.25)) / 100
+    return bool(((sessions["nunique"] == sessions["count"]) & (are_steps | lie_close)).mean() > 0.8)

@@ -15,10 +15,11 @@ _NAMED_DATES = [
     for month in ("%b", "%B")
 ]
 _DATES = [*_NUMERIC_DATES, *_NAMED_DATES, "%Y.%m.%d", "%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%b/%Y", "%Y年%m月%d日"]
+_DATES += ["%Y. %m. %d."]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%g", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z"]
 _CLOCKS += [", %H:%M", ", %H:%M:%S", ", %I:%M %p", ", %I:%M:%S %p", " %H:%M:%S GMT", "T%H%M%S", "T%H%M%SZ"]
 _CLOCKS += [":%H:%M:%S %z", " %H:%M:%S UTC", " %H.%M", " %H.%M.%S", " at %I:%M %p", " %I:%M%p", " %I:%M:%S%p"]
-_WHOLE = ["%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S UTC %Y"]
+_WHOLE = ["%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S UTC %Y", "[%d/%b/%Y:%H:%M:%S %z]"]
 # Looking up a zone is slow, so it is done only for a time that may name one.
 _ISO = r"""CASE
     WHEN regexp_full_match(moment, '\d{4}-\d\d-\d\d[ T\d:.]*(Z| UTC)?') THEN epoch_us(try_cast(moment AS TIMESTAMP))

@@ -92,12 +92,13 @@ def _by_number(path: Path) -> str:
 
 
 def _tables_in(folder: Path, label: object = None) -> list[Path]:
-    paths = [
+    files = [
         path
         for path in sorted(folder.rglob("*"), key=_by_number)
         if path.is_file() and path.stat().st_size and not any(map(_NO_TABLE.match, path.relative_to(folder).parts))
-        if suffix_of(path) in TABLES or path.suffix.lower() in _OPENERS
     ]
+    paths = [path for path in files if suffix_of(path) in TABLES or path.suffix.lower() in _OPENERS]
+    paths = paths or [path for path in files if path.suffix.lower() in ("", ".log", ".data")]
     if not paths:
         raise UserError(f"{label or folder} holds no table. Their names end in {', '.join(TABLES)}.")
     return [path for path in paths if suffix_of(path) == ".inter"] or paths

@@ -14,7 +14,7 @@ from recbole_macl.settings.convert import ItemSettings
 from recbole_macl.sources.ids import without_decimals
 from recbole_macl.sources.own_tables import item_column
 from recbole_macl.sources.sql import Database
-from recbole_macl.sources.tables import open_table
+from recbole_macl.sources.tables import Table, open_table
 from recbole_macl.sources.unpacking import existing, reading
 
 
@@ -53,10 +53,16 @@ def _from_table(db: Database, source: Any, settings: ItemSettings) -> tuple[list
     if len(others) == 1:  # A list, or numbers with spaces or commas between them.
         numbers = rf"regexp_extract_all({table.text(others[0])}, '[^\s,\[\]]+')"
     else:
-        numbers = f"[{', '.join(map(table.cell, others))}]"
+        numbers = f"[{', '.join(_number(table, name) for name in others)}]"
     with reading(table.label):
         rows = db.execute(
             f"SELECT {table.text(item)} AS id, {numbers}::FLOAT[] AS numbers FROM {table.view} "
             f"WHERE {table.text(item)} IS NOT NULL"
         ).fetchnumpy()
     return list(rows["id"]), [np.ma.filled(row, np.nan) for row in rows["numbers"]]
+
+
+def _number(table: Table, name: str) -> str:
+    """SQL for a cell that holds one number, perhaps with a decimal comma."""
+    cell = table.cell(name)
+    return f"replace({cell}, ',', '.')::FLOAT" if table.types[name] == "VARCHAR" else cell

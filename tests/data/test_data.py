@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -135,6 +136,16 @@ def test_a_cut_off_file_is_refused(cut):
     path.write_text(cut(path.read_text()))
     with pytest.raises(UserError, match=r"train\.inter is cut off.*14 whole rows"):
         read(SHOP)
+
+
+def test_stored_data_sets_open_with_the_times_types_and_recipe_that_their_version_kept():
+    shutil.copytree(ROOT / "tests/stored", "stored")
+    old, new = (read({"data_path": f"stored/{name}", "dataset": "shop"}) for name in ("version-1", "data-2"))
+    assert (old.test.times, old.test.types, old.recipe, old.collapses_repeats) == (None, None, {}, False)
+    assert as_ids(new, "test") == {"s18": ["002", "003", "004"], "s19": ["003", "004", "005"]}
+    assert np.datetime64(int(new.test.times[-1]), "us") == np.datetime64("2024-03-20T09:02")
+    assert [new.event_types[kind - 1] for kind in new.test.types[:3]] == ["view", "view", "add to cart"]
+    assert new.collapses_repeats and new.recipe["time_col"] == "seen_at"
 
 
 def test_a_linked_folder_stays_a_link(tmp_path):

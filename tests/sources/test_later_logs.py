@@ -89,6 +89,27 @@ def test_files_of_other_shapes_are_read_with_or_without_a_recipe(recipe, name, c
         assert histories(name, stored, **flags) == {"1": ["1001", "1002"]}
 
 
+def test_a_logs_times_and_types_reach_the_reranker_and_the_item_being_looked_at_is_never_listed():
+    # What comes next follows the first item if that was put in the cart, and the second if not. Pages are reloaded.
+    generator, count = np.random.default_rng(0), 750
+    first, second = generator.permuted(np.tile(np.arange(10), (count, 1)), axis=1).T[:2]
+    carted = generator.random(count) < 0.5
+    items = np.column_stack([first, first, second, second, 10 + np.where(carted, first, second)])
+    types = np.where(carted[:, None] & (np.arange(5) == 1), "cart", "view")
+    times = 1_700_000_000 + generator.integers(1, 300, items.size).cumsum()
+    log = pd.DataFrame({"session_id": np.arange(count).repeat(5), "item_id": items.ravel()})
+    log = log.assign(time=times, event=types.ravel())
+    convert(dataset="shop", events=log, split="2,2,1")
+    run = train(dataset="shop", model="SKNN", rerank=True, exclude_seen=False, show_progress=False)
+    recommender = Recommender.load(run.folder)
+    assert {"seen_as_cart", "seen_lately"} <= set(recommender.snapshot.pipeline.reranking.reranker.names)
+    assert run.metrics["test"]["mrr@20"] > 0.9  # Without the types it is 0.75 at best.
+
+    recommend(run=run.folder, sessions=log[-750:][np.arange(750) % 5 < 4], output="top.csv")
+    assert lists_in("top.csv") == lists_in(run.folder / "test_top.csv")
+    assert all(str(item) not in top for item, top in zip(second[-150:], lists_in("top.csv").values(), strict=True))
+
+
 def test_the_columns_of_a_log_with_no_header_are_remembered():
     LOG.to_csv("log.txt", index=False, header=False)
     convert(dataset="shop", events="log.txt", columns="who,what,when,n", min_item_count=1, **FLAGS)
