@@ -15,6 +15,8 @@ rate_decay: 0.3
 stopping_step: 2
 weight_decay: 0.0
 clip_grad_norm: null
+softmax: auto
+softmax_samples: 2048
 shuffle: true
 enable_amp: true
 metrics: [Hit, MRR, NDCG]

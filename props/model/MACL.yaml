@@ -17,5 +17,3 @@ adaptive: true
 contrast_temperature: 0.2
 item_anchors: 256
 item_negatives: 100
-softmax: auto
-softmax_samples: 4096

@@ -13,5 +13,3 @@ adaptive: false
 contrast_temperature: 0.2
 item_anchors: 256
 item_negatives: 100
-softmax: auto
-softmax_samples: 4096

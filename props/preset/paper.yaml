@@ -7,6 +7,7 @@ learning_rate: 0.001
 weight_decay: 0.0
 repeats: keep
 prefixes: false
+softmax: full
 encoder: sasrec
 item_negatives: 100
 # The paper's 0.01 weighs sums over a batch of 100. Our losses are means.

@@ -1,7 +1,8 @@
 """Examples as batches of tensors, made on the fly from unpadded sessions."""
 
+import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -53,35 +54,61 @@ class Examples:
     def targets(self) -> np.ndarray:
         return self.items[self.ends]
 
-    def _places(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[B, L] twice: the events of each history, and where it is not padding.
-
-        Histories are padded on the right, to about the longest of them unless the width is fixed.
-        """
-        starts, ends = self.starts[rows], self.ends[rows]
-        width = self.max_length if self.fixed_width else min(self.max_length, round_width(int((ends - starts).max())))
-        places = starts[:, None] + np.arange(width)
-        return np.minimum(places, ends[:, None] - 1), places < ends[:, None]
+    def width_of(self, rows: np.ndarray) -> int:
+        """Histories are padded on the right, to about the longest of them unless the width is fixed."""
+        longest = int((self.ends[rows] - self.starts[rows]).max())
+        return self.max_length if self.fixed_width else min(self.max_length, round_width(longest))
 
     def histories(self, rows: np.ndarray, device: torch.device) -> Histories:
-        places, real = self._places(rows)
+        places, ends = self.starts[rows, None] + np.arange(self.width_of(rows)), self.ends[rows, None]
+        places, real = np.minimum(places, ends - 1), places < ends
         items = self.items[places] * real
-        gaps = (
-            np.zeros_like(items) if self.times is None else self.times[self.ends[rows, None] - 1] - self.times[places]
-        )
+        gaps = np.zeros_like(items) if self.times is None else self.times[ends - 1] - self.times[places]
         types = np.zeros_like(items) if self.types is None else (self.types[places] * real).astype(np.int64)
         fields = items, real.sum(1), (gaps.clip(0) / 1e6).astype(np.float32), types
         return Histories(*(torch.from_numpy(values).to(device) for values in fields))
 
     def batch(self, rows: np.ndarray) -> Interaction:
         """For training, with the targets."""
-        (places, real), starts, ends = self._places(rows), self.starts[rows], self.ends[rows]
-        fields = {HISTORY: self.items[places] * real, LENGTH: ends - starts, TARGET: self.items[ends], EXAMPLE: rows}
-        # Some of RecBole's models ask for a user. To them all sessions are one anonymous user.
-        fields["session_id"] = np.ones_like(starts)
-        return Interaction({name: torch.from_numpy(values) for name, values in fields.items()})
+        return _Events.of(self, torch.device("cpu")).batch(torch.from_numpy(rows), self.width_of(rows))
 
-    def batches(self, size: int, shuffle: np.random.Generator | None = None) -> Iterator[Interaction]:
-        order = shuffle.permutation(len(self)) if shuffle else np.arange(len(self))
-        for start in range(0, len(self), size):
-            yield self.batch(order[start : start + size])
+    def order(self, shuffle: np.random.Generator | None, together: bool = False) -> np.ndarray:
+        """An epoch's examples. ``together`` keeps those that start at the same event side by side, shortest first."""
+        if shuffle is None:
+            return np.arange(len(self))
+        if not together:
+            return shuffle.permutation(len(self))
+        groups = np.cumsum(np.diff(self.starts, prepend=self.starts[:1]) != 0)
+        return np.argsort(shuffle.permutation(groups[-1] + 1)[groups], kind="stable")
+
+    def batches(
+        self, size: int, order: np.ndarray | None = None, device: torch.device | None = None
+    ) -> Iterator[Interaction]:
+        """The events go to the device once, and each batch is gathered there, in one of a few shapes."""
+        order = np.arange(len(self)) if order is None else order
+        events = _Events.of(self, device or torch.device("cpu"))
+        for start, rows in zip(
+            range(0, len(order), size), torch.from_numpy(order).to(events.items.device).split(size), strict=True
+        ):
+            yield events.batch(rows, self.width_of(order[start : start + size]))
+
+
+class _Events(NamedTuple):
+    """The arrays of ``Examples``, on a device."""
+
+    items: Tensor
+    starts: Tensor
+    ends: Tensor
+
+    @classmethod
+    def of(cls, examples: Examples, device: torch.device) -> Self:
+        with warnings.catch_warnings(action="ignore"):  # Torch warns of read-only arrays, and these are only read.
+            return cls(*(torch.from_numpy(a).to(device) for a in (examples.items, examples.starts, examples.ends)))
+
+    def batch(self, rows: Tensor, width: int) -> Interaction:
+        starts, ends = self.starts[rows], self.ends[rows]
+        places = starts[:, None] + torch.arange(width, device=rows.device)
+        history = self.items.take(places.minimum(ends[:, None])) * (places < ends[:, None])
+        fields = {HISTORY: history, LENGTH: ends - starts, TARGET: self.items[ends], EXAMPLE: rows}
+        # Some of RecBole's models ask for a user. To them all sessions are one anonymous user.
+        return Interaction(fields | {"session_id": torch.ones_like(rows)})

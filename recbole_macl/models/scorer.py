@@ -14,9 +14,13 @@ from recbole.model.abstract_recommender import SequentialRecommender
 from recbole.utils import InputType
 from torch import Tensor
 
+from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
 from recbole_macl.nn.frozen_content import FrozenContent
+from recbole_macl.nn.products import products
+from recbole_macl.nn.sampling import Candidates
 from recbole_macl.settings.registry import find_model, is_known
+from recbole_macl.settings.train import TrainSettings
 
 
 class Ability(Flag):
@@ -31,6 +35,8 @@ class Ability(Flag):
     NEW_ITEMS = auto()
     # It scores in torch operations whose shapes do not depend on the data, so it can be exported to ONNX.
     EXPORT = auto()
+    # It trains faster when a batch holds all the prefixes of its sessions.
+    WHOLE_SESSIONS = auto()
 
 
 class Scorer(SequentialRecommender):
@@ -80,6 +86,14 @@ class ProductScorer(Scorer):
 
     _catalogue: Tensor | None = None
 
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        self.candidates = candidates_for(config, training_data(dataset).counts)
+
+    def softmax_loss(self, sessions: Tensor, items: Tensor, interaction: Interaction) -> Tensor:
+        """The cross-entropy of ``sessions`` [B, d] against ``items`` [N, d], full or sampled as the settings say."""
+        return self.candidates.loss(sessions, items, interaction[HISTORY], interaction[LENGTH], interaction[TARGET])
+
     def item_vectors(self) -> Tensor:
         """[N, d]"""
         raise NotImplementedError
@@ -98,7 +112,7 @@ class ProductScorer(Scorer):
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         items = self.catalogue()
-        return self.session_vectors(items, interaction[HISTORY], interaction[LENGTH]) @ items.T
+        return products(self.session_vectors(items, interaction[HISTORY], interaction[LENGTH]), items)
 
     def train(self, mode: bool = True) -> Self:
         self._catalogue = None
@@ -107,6 +121,12 @@ class ProductScorer(Scorer):
     def _load_from_state_dict(self, *arguments: Any) -> None:
         self._catalogue = None
         super()._load_from_state_dict(*arguments)
+
+
+def candidates_for(config: Any, counts: np.ndarray, scored: np.ndarray | None = None) -> Candidates:
+    """``scored`` [N] marks the items in the softmax, which by default are all but the padding."""
+    softmax, samples = (config[key] or TrainSettings.defaults()[key] for key in ("softmax", "softmax_samples"))
+    return Candidates(counts, np.arange(len(counts)) > 0 if scored is None else scored, softmax, samples)
 
 
 def logits_of_counts(counts: Tensor) -> Tensor:

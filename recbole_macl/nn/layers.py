@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from recbole_macl.nn.packing import Packing
 from recbole_macl.nn.padding import at_last, real_positions
 
 
@@ -14,7 +15,7 @@ class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or not self.p:
             return input
-        if input.is_cuda:
+        if not input.is_cpu:
             return super().forward(input)
         bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         kept = bits.view(torch.int16)[: input.numel()].view(input.shape) >= int(self.p * 2**16) - 2**15
@@ -49,6 +50,11 @@ class Attention(nn.Module):
         dropout = self.dropout.p if self.training else 0
         attended = nn.functional.scaled_dot_product_attention(queries, keys, values, dropout_p=dropout, is_causal=True)
         return self.output(attended.transpose(1, 2).flatten(2))
+
+    def packed(self, states: Tensor, packing: Packing) -> Tensor:
+        """[T, d] -> [T, d]"""
+        keys, values = self.key_value(states).chunk(2, 1)
+        return self.output(packing.attend(self.query(states), keys, values, self.heads, self.dropout))
 
     def from_last(self, states: Tensor, lengths: Tensor) -> Tensor:
         """[B, L, d] -> [B, d]: the last real row of ``forward``, and no other."""

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from recbole_macl.hardware import rows_at_once
+from recbole_macl.nn.products import products
 from recbole_macl.nn.top_k import largest
 
 _MOST_EXACT_PAIRS = 50_000**2
@@ -21,8 +22,8 @@ def nearest(queries: Tensor, vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
     k = min(k, len(vectors))
     if len(queries) * len(vectors) <= _MOST_EXACT_PAIRS:
         blocks = queries.split(rows_at_once(len(vectors), vectors.device))
-        products, rows = zip(*(largest(block @ vectors.T, k) for block in blocks), strict=True)
-        return torch.cat(products), torch.cat(rows)
+        values, rows = zip(*(largest(products(block, vectors), k) for block in blocks), strict=True)
+        return torch.cat(values), torch.cat(rows)
     index = clustered_index(vectors)
     index.nprobe = _PROBES
     found_products, found_rows = (torch.from_numpy(found) for found in index.search(queries.cpu().numpy(), k))

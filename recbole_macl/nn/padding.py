@@ -46,7 +46,7 @@ def without_padding(
     With a ``table`` of item vectors, ``encode`` gets the history's vectors [B, L, d] in place of its numbers.
     """
     # On a GPU padding is cheap, and reading the lengths would stall it.
-    if history.is_cuda or torch.compiler.is_exporting() or history.numel() <= _PASS_COST:
+    if not history.is_cpu or torch.compiler.is_exporting() or history.numel() <= _PASS_COST:
         return encode(history if table is None else embedding(history, table), lengths, *by_row)
     ordered, order = lengths.sort(stable=True)
     rows = -(-len(order) // _BLOCKS)

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from recbole_macl.nn.padding import first_occurrences
+from recbole_macl.nn.softmax import catalogue_loss
 
-SAMPLED_ABOVE = 50_000
+# `auto` samples where the catalogue is so many times the sample.
+_WORTH_SAMPLING = 3
 _ROUND_SIZE = 128
 
 
@@ -21,6 +22,13 @@ class Step:
     lengths: Tensor
     targets: Tensor
     bias: Tensor  # [n], added to the logits.
+
+    def loss(self, sessions: Tensor, items: Tensor, bonus: Tensor | None = None) -> Tensor:
+        """The cross-entropy of ``sessions`` [B, d] against the table [n, d]. ``bonus`` [B, L] goes to the history."""
+        # A session's own items are in a sampled table for certain, so they need no correction.
+        own = None if self.items is None else torch.cat([self.history, self.targets[:, None]], 1)
+        at_history = None if bonus is None else (self.history, bonus)
+        return catalogue_loss(sessions, items, self.targets, self.bias, at_history, own)
 
 
 class Candidates(nn.Module):
@@ -35,9 +43,11 @@ class Candidates(nn.Module):
     proposal: Tensor
     cumulative: Tensor
 
-    def __init__(self, counts: np.ndarray, scored: np.ndarray, samples: int | None) -> None:
+    def __init__(self, counts: np.ndarray, scored: np.ndarray, softmax: str, samples: int) -> None:
+        """``counts`` [N] are training events, and ``scored`` [N] is false for the items that stay out of the loss."""
         super().__init__()
-        self.samples = samples
+        sampled = softmax == "sampled" or (softmax == "auto" and len(counts) > _WORTH_SAMPLING * samples)
+        self.samples = samples if sampled else None
         proposal = (counts + 1.0) ** 0.5 * scored
         proposal /= proposal.sum() or 1
         tables = {
@@ -54,15 +64,21 @@ class Candidates(nn.Module):
             return Step(None, history, lengths, targets, self.bias)
         draws = torch.rand(self.samples, dtype=torch.float64, device=targets.device) * self.cumulative[-1]
         touched = targets.new_zeros(1), history.flatten(), targets, torch.searchsorted(self.cumulative, draws)
-        items, rows = torch.cat(touched).unique(return_inverse=True)
-        items = nn.functional.pad(items, (0, -len(items) % _ROUND_SIZE))  # With the padding, so that shapes recur.
+        items, rows = _distinct(torch.cat(touched), len(self.bias))
         _, own, own_targets, _ = rows.split([len(part) for part in touched])
         expected = self.samples * self.proposal[items] + (lengths + 1).sum() * self.popularity[items]
         bias = self.bias[items] - (-torch.expm1(-expected)).clamp_min(1e-12).log()
         return Step(items, own.view(history.shape), lengths, own_targets, bias)
 
+    def loss(self, sessions: Tensor, items: Tensor, history: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
+        """The cross-entropy of ``sessions`` [B, d] against the catalogue's vectors [N, d], or a sample of them."""
+        step = self(history, lengths, targets)
+        return step.loss(sessions, items if step.items is None else items.index_select(0, step.items))
 
-def own_items_uncorrected(step: Step) -> tuple[Tensor, Tensor]:
-    """A session's own items are in the table for certain, so for that session their correction is taken back."""
-    columns = torch.cat([step.history, step.targets[:, None]], 1)
-    return columns, torch.where(first_occurrences(columns), -step.bias[columns], 0)
+
+def _distinct(items: Tensor, catalogue: int) -> tuple[Tensor, Tensor]:
+    """As ``items.unique(return_inverse=True)`` and then zeros, in a shape that a GPU need not be asked for."""
+    present = items.new_zeros(catalogue).index_fill_(0, items, 1)
+    rows = present.cumsum(0)[items] - 1
+    count = int(present.sum()) if items.is_cpu else min(len(items), catalogue)
+    return items.new_zeros(count + -count % _ROUND_SIZE).scatter_(0, rows, items), rows

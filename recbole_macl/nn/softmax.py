@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from recbole_macl.nn.products import products
+
 _LOGITS_AT_ONCE = 1 << 22
 
 
@@ -14,13 +16,15 @@ def catalogue_loss(
     targets: Tensor,
     bias: Tensor | None = None,
     bonus: tuple[Tensor, Tensor] | None = None,
+    unbiased: Tensor | None = None,
 ) -> Tensor:
     """The mean cross-entropy of the logits ``sessions @ items.T``, [B, N].
 
-    ``bias`` [N] is a constant added to every row. ``bonus`` is a pair of [B, L]: columns, and what to add there.
+    ``bias`` [N] is a constant added to every row, but not in the row's ``unbiased`` [B, U] columns, of which 0 is
+    none. ``bonus`` is a pair of [B, L]: columns, and what to add there.
     """
     columns, values = bonus or (None, None)
-    return _CatalogueLoss.apply(sessions, items, values, columns, targets, bias)
+    return _CatalogueLoss.apply(sessions, items, values, columns, targets, bias, unbiased)
 
 
 def padding_bias(count: int) -> Tensor:
@@ -33,33 +37,36 @@ class _CatalogueLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, sessions: Tensor, items: Tensor, values: Any, columns: Any, targets: Tensor, bias: Tensor | None
+        ctx: Any, sessions: Tensor, items: Tensor, values: Any, columns: Any, targets: Tensor, bias: Any, unbiased: Any
     ) -> Tensor:
-        device = sessions.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else items.dtype
+        dtype = (sessions[:0] @ items[:0].T).dtype  # Under autocast, its precision.
         sessions, items = sessions.to(dtype), items.to(dtype)
         bias = None if bias is None else bias.to(dtype)
-        step = len(targets) if sessions.is_cuda else max(256, _LOGITS_AT_ONCE // len(items))
+        step = max(256, _LOGITS_AT_ONCE // len(items)) if sessions.is_cpu else len(targets)
         losses, session_gradients, value_gradients, item_gradient = [], [], [], None
-        with torch.autocast(device, enabled=False):
-            for start in range(0, len(targets), step):
-                rows = slice(start, start + step)
-                logits = sessions[rows] @ items.T
-                if bias is not None:
-                    logits += bias
-                # Flat indices, because scatter would copy a whole bfloat16 matrix to float32 and back.
-                starts = torch.arange(len(logits), device=logits.device)[:, None] * len(items)
-                if values is not None:
-                    logits.view(-1).index_add_(0, (starts + columns[rows]).flatten(), values[rows].flatten().to(dtype))
-                gradient = torch.softmax(logits, 1, out=logits)
-                chance = gradient.gather(1, targets[rows, None])
-                losses.append(-chance.float().clamp_min(1e-30).log())
-                gradient.view(-1)[starts + targets[rows, None]] = chance - 1
-                session_gradients.append(gradient @ items)
-                part = gradient.T @ sessions[rows]
-                item_gradient = part if item_gradient is None else item_gradient + part
-                if values is not None:
-                    value_gradients.append(gradient.gather(1, columns[rows]))
+        for start in range(0, len(targets), step):
+            rows = slice(start, start + step)
+            logits = products(sessions[rows], items)
+            # Flat indices, because scatter would copy a whole bfloat16 matrix to float32 and back.
+            starts = torch.arange(len(logits), device=logits.device)[:, None] * len(items)
+            if unbiased is not None:
+                places = (starts + unbiased[rows]).flatten()
+                plain = logits.view(-1).index_select(0, places)
+                logits.add_(bias).view(-1).index_put_((places,), plain)
+                logits[:, 0] += bias[0]
+            elif bias is not None:
+                logits += bias
+            if values is not None:
+                logits.view(-1).index_add_(0, (starts + columns[rows]).flatten(), values[rows].flatten().to(dtype))
+            gradient = torch.softmax(logits, 1, out=logits)
+            chance = gradient.gather(1, targets[rows, None])
+            losses.append(-chance.float().clamp_min(1e-30).log())
+            gradient.view(-1)[starts + targets[rows, None]] = chance - 1
+            session_gradients.append(products(gradient, items.T))
+            part = products(sessions[rows].T.contiguous(), gradient.T).T
+            item_gradient = part if item_gradient is None else item_gradient + part
+            if values is not None:
+                value_gradients.append(gradient.gather(1, columns[rows]))
         ctx.gradients = (
             torch.cat(session_gradients),
             item_gradient,
@@ -70,4 +77,4 @@ class _CatalogueLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         scale = outer[0] / len(ctx.gradients[0])
-        return *(None if gradient is None else gradient * scale for gradient in ctx.gradients), None, None, None
+        return *(None if gradient is None else gradient * scale for gradient in ctx.gradients), None, None, None, None

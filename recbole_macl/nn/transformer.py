@@ -5,7 +5,9 @@ from typing import Any, Protocol
 from torch import Tensor, nn
 
 from recbole_macl.nn.layers import Attention, Dropout, new_embedding, small_linear
+from recbole_macl.nn.packing import Packing
 from recbole_macl.nn.padding import at_last
+from recbole_macl.nn.session_encoder import SessionEncoder
 
 
 class Sizes(Protocol):
@@ -35,8 +37,10 @@ class _Block(nn.Module):
         return self.second_norm(states + self.dropout(self.feed(states)))
 
 
-class TransformerEncoder(nn.Module):
+class TransformerEncoder(SessionEncoder):
     """Causal post-norm blocks over item and position vectors. It computes what RecBole's SASRec computes."""
+
+    causal = True
 
     def __init__(self, sizes: Sizes, max_length: int) -> None:
         super().__init__()
@@ -56,9 +60,17 @@ class TransformerEncoder(nn.Module):
         states, block = self.states(items, -1), self.blocks[-1]
         return block(at_last(states, lengths), block.attention.from_last(states, lengths))
 
+    def packed(self, items: Tensor, packing: Packing) -> Tensor:
+        states = self.dropout(self.norm(items + self.positions(packing.positions)))
+        for block in self.blocks:
+            states = block(states, block.attention.packed(states, packing))
+        return states.index_select(0, packing.lasts)
 
-class AttentionEncoder(nn.Module):
+
+class AttentionEncoder(SessionEncoder):
     """One attention layer read at the last item, with no residual or positions."""
+
+    causal = True
 
     def __init__(self, sizes: Sizes, max_length: int) -> None:
         super().__init__()
@@ -72,3 +84,8 @@ class AttentionEncoder(nn.Module):
     def forward(self, items: Tensor, lengths: Tensor) -> Tensor:
         """[B, L, d] -> [B, d]"""
         return self.dropout(self.attention.from_last(self.dropout(self.norm(items)), lengths))
+
+    def packed(self, items: Tensor, packing: Packing) -> Tensor:
+        return self.dropout(
+            self.attention.packed(self.dropout(self.norm(items)), packing).index_select(0, packing.lasts)
+        )

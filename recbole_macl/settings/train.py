@@ -81,6 +81,10 @@ class TrainSettings(CommonSettings):
     clip_grad_norm: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_max_norm)] = Field(
         description="Largest length of a gradient."
     )
+    softmax: Literal["auto", "full", "sampled"] = Field(
+        description="For models that score by a product. `auto` samples if there are over three times as many items."
+    )
+    softmax_samples: int = Field(ge=1, description="Items drawn at each step of a sampled softmax.")
     shuffle: bool = Field(description="Shuffle the training examples at each epoch.")
     enable_amp: bool = Field(description="Train in bfloat16 where the processor has it. Scoring is in float32.")
     metrics: Several[Annotated[str, AfterValidator(_metric)]] = Field(

@@ -21,6 +21,7 @@ from recbole_macl.errors import UserError
 from recbole_macl.evaluation.judge import Judge
 from recbole_macl.files import replacing
 from recbole_macl.hardware import has_bfloat16
+from recbole_macl.models.scorer import Ability
 from recbole_macl.progress import progress_bar
 from recbole_macl.randomness import derive_seed, seed_globals
 from recbole_macl.ranking.lists import examples_for
@@ -28,6 +29,7 @@ from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.training import schedule
+from recbole_macl.training.row_optimizer import RowAdam
 
 
 class SessionTrainer(Trainer):
@@ -55,7 +57,7 @@ class SessionTrainer(Trainer):
         ]
         self.optimizers = [self._build_optimizer(params=self.dense)] if self.dense else []
         if sparse:
-            self.optimizers.append(self._build_optimizer(params=sparse, learner="sparse_adam", weight_decay=0))
+            self.optimizers.append(RowAdam(sparse, settings.learning_rate))
         self.history: list[schedule.Epoch] = []
         self.best: Tensors = {}
 
@@ -111,11 +113,12 @@ class SessionTrainer(Trainer):
         self.model.train()
         size = schedule.batch_size(settings, len(examples))
         steps = math.ceil(len(examples) / size)
-        order = np.random.default_rng([settings.seed, epoch]) if settings.shuffle else None
+        shuffle = np.random.default_rng([settings.seed, epoch]) if settings.shuffle else None
+        order = examples.order(shuffle, together=Ability.WHOLE_SESSIONS in self.model.abilities)
         amp = settings.enable_amp and has_bfloat16(self.device)
         total = torch.zeros((), device=self.device)
         with progress_bar(f"Epoch {epoch + 1}", steps, settings.show_progress) as advance:
-            for step, batch in enumerate(examples.batches(size, order)):
+            for step, batch in enumerate(examples.batches(size, order, self.device)):
                 with torch.autocast(self.device.type, torch.bfloat16, enabled=amp):
                     loss = self.model.calculate_loss(self._completed(batch).to(self.device))
                 loss.backward()

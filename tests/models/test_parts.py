@@ -13,6 +13,7 @@ from recbole.model import sequential_recommender as stock
 from torch.nn.functional import cross_entropy
 
 from recbole_macl.models.baselines.duorec import draw_partners
+from recbole_macl.models.scorer import Ability
 from recbole_macl.nn.id_views import crop, mask, reorder
 from recbole_macl.nn.layers import Dropout
 from recbole_macl.nn.nce import nce
@@ -99,6 +100,7 @@ def test_recboles_models_score_as_in_recbole(name):
     trainer = trainer_for(ring(), model=name)
     original = getattr(stock, name)(trainer.config, trainer.data).eval()
     original.load_state_dict(trainer.model.state_dict())
+    original.abilities = Ability.NONE
     rows = [[1 + (7 * row + step * step) % 120 for step in range(2 + row % 5 * (row % 7))] for row in range(200)]
     torch.testing.assert_close(scores_of(trainer.model, rows), scores_of(original, rows))
     torch.testing.assert_close(

@@ -4,12 +4,11 @@ import torch
 from recbole.data.interaction import Interaction
 from torch import Tensor
 
-from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
+from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.models.baselines.options import CL4SRecOptions
 from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.nn.id_views import mixed_view
 from recbole_macl.nn.nce import nce
-from recbole_macl.nn.softmax import catalogue_loss
 
 _SHARES = 0.6, 0.3, 0.6  # crop, mask, reorder
 
@@ -26,4 +25,4 @@ class CL4SRec(TransformerScorer):
         views = (history, lengths), *(mixed_view(history, lengths, choice, _SHARES) for choice in (first, second))
         sessions, one, other = self.session_vectors(items, *map(torch.cat, zip(*views, strict=True))).chunk(3)
         contrast = nce(one, other, self.options.contrast_temperature)
-        return catalogue_loss(sessions, items, interaction[TARGET], self.bias) + self.options.session_weight * contrast
+        return self.softmax_loss(sessions, items, interaction) + self.options.session_weight * contrast

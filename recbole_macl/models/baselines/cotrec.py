@@ -14,7 +14,8 @@ from recbole_macl.models.baselines.options import COTRECOptions
 from recbole_macl.models.scorer import ProductScorer
 from recbole_macl.nn.layers import GatedSum
 from recbole_macl.nn.padding import first_occurrences, real_positions, without_padding
-from recbole_macl.nn.softmax import catalogue_loss, padding_bias
+from recbole_macl.nn.products import products
+from recbole_macl.nn.softmax import padding_bias
 from recbole_macl.nn.sparse import transitions
 
 _PICKS, _LOWEST_RANK, _POOL = 10, 5000, 256
@@ -73,12 +74,12 @@ class COTREC(ProductScorer):
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         items = self.catalogue()
-        return self.session_vectors(items, interaction[HISTORY], interaction[LENGTH]) @ normalize(items).T
+        return products(self.session_vectors(items, interaction[HISTORY], interaction[LENGTH]), normalize(items))
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         vectors = self.item_vectors()
         sessions, items = self.session_vectors(vectors, interaction[HISTORY], interaction[LENGTH]), normalize(vectors)
-        loss = catalogue_loss(sessions, items, interaction[TARGET], self.bias)
+        loss = self.softmax_loss(sessions, items, interaction)
         history, lengths, targets = (interaction[name][:_CO_TRAINED] for name in (HISTORY, LENGTH, TARGET))
         by_items, by_sessions = sessions[:_CO_TRAINED], self._session_view(history, lengths)
         last = history.gather(1, lengths[:, None] - 1)

@@ -6,11 +6,10 @@ from recbole.data.interaction import Interaction
 from torch import Tensor
 from torch.nn.functional import pad
 
-from recbole_macl.data.batches import EXAMPLE, HISTORY, LENGTH, TARGET, Examples
+from recbole_macl.data.batches import EXAMPLE, HISTORY, LENGTH, Examples
 from recbole_macl.models.baselines.options import DuoRecOptions
 from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.nn.nce import nce
-from recbole_macl.nn.softmax import catalogue_loss
 
 
 def draw_partners(targets: np.ndarray) -> np.ndarray:
@@ -42,4 +41,4 @@ class DuoRec(TransformerScorer):
             items, history, torch.cat([batch[LENGTH] for batch in passes])
         ).chunk(3)
         contrast = nce(again, alike, self.options.contrast_temperature)
-        return catalogue_loss(sessions, items, interaction[TARGET], self.bias) + self.options.session_weight * contrast
+        return self.softmax_loss(sessions, items, interaction) + self.options.session_weight * contrast

@@ -7,13 +7,12 @@ from sklearn.cluster import KMeans
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from recbole_macl.data.batches import HISTORY, LENGTH, TARGET, Examples
+from recbole_macl.data.batches import HISTORY, LENGTH, Examples
 from recbole_macl.models.baselines.options import ICLRecOptions
 from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.nn.id_views import mixed_view
 from recbole_macl.nn.nce import nce
 from recbole_macl.nn.padding import at_last, real_positions, without_padding
-from recbole_macl.nn.softmax import catalogue_loss
 
 _SHARES = 0.2, 0.7, 0.2  # crop, mask, reorder
 _CLUSTERED = 20_000
@@ -44,7 +43,7 @@ class ICLRec(TransformerScorer):
     def begin_epoch(self, examples: Examples) -> None:
         self.eval()
         rows = torch.randperm(len(examples))[:_CLUSTERED].split(2048)
-        batches = (examples.batch(part.numpy()).to(self.bias.device) for part in rows)
+        batches = (examples.batch(part.numpy()).to(self.device) for part in rows)
         intents = torch.cat([self._last_and_mean(batch[HISTORY], batch[LENGTH])[:, 1] for batch in batches])
         points = intents.cpu().numpy()
         clusters = min(self.options.intents, len(np.unique(points.round(3), axis=0)))
@@ -61,7 +60,7 @@ class ICLRec(TransformerScorer):
         intent = normalize(self.centroids)[torch.cdist(plain[:, 1].detach().float(), self.centroids).argmin(1)]
         to_intent = sum(nce(view[:, 1], intent, options.contrast_temperature) for view in (one, other)) / 2
         return (
-            catalogue_loss(plain[:, 0], self.item_vectors(), interaction[TARGET], self.bias)
+            self.softmax_loss(plain[:, 0], self.item_vectors(), interaction)
             + options.session_weight * nce(one[:, 0], other[:, 0], options.contrast_temperature)
             + options.intent_weight * to_intent
         )

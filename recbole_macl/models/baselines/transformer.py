@@ -7,8 +7,6 @@ from torch import Tensor
 from recbole_macl.models.baselines.options import TransformerOptions
 from recbole_macl.models.scorer import Ability, ProductScorer
 from recbole_macl.nn.layers import new_embedding
-from recbole_macl.nn.padding import without_padding
-from recbole_macl.nn.softmax import padding_bias
 from recbole_macl.nn.transformer import TransformerEncoder
 
 
@@ -22,10 +20,9 @@ class TransformerScorer(ProductScorer):
         super().__init__(config, dataset)
         self.ids = new_embedding(self.n_items, self.options.hidden_size)
         self.encoder = TransformerEncoder(self.options, self.max_seq_length)
-        self.register_buffer("bias", padding_bias(self.n_items), persistent=False)
 
     def item_vectors(self) -> Tensor:
         return self.ids.weight
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
-        return without_padding(self.encoder, history, lengths, table=items)
+        return self.encoder.encode(items, history, lengths)

@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from recbole_macl.adapt.training_data import training_data
-from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
+from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.errors import UserError
 from recbole_macl.models.baselines.options import UniSRecOptions
 from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.models.scorer import Ability
 from recbole_macl.nn.frozen_content import FrozenContent
 from recbole_macl.nn.layers import Dropout
-from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.nn.products import products
 
 
 class UniSRec(TransformerScorer):
@@ -26,7 +26,7 @@ class UniSRec(TransformerScorer):
     """
 
     options: UniSRecOptions
-    abilities = TransformerScorer.abilities | Ability.CONTENT
+    abilities = TransformerScorer.abilities | Ability.CONTENT | Ability.WHOLE_SESSIONS
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
@@ -58,8 +58,8 @@ class UniSRec(TransformerScorer):
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         items = self.item_vectors()
-        return catalogue_loss(self._queries(items, interaction), normalize(items), interaction[TARGET], self.bias)
+        return self.softmax_loss(self._queries(items, interaction), normalize(items), interaction)
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         items = self.catalogue()
-        return self._queries(items, interaction) @ normalize(items).T
+        return products(self._queries(items, interaction), normalize(items))

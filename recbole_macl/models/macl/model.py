@@ -1,5 +1,6 @@
 """MACL: multi-modal adaptive contrastive learning."""
 
+import random
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, Self
@@ -16,13 +17,13 @@ from recbole_macl.errors import UserError
 from recbole_macl.models.macl.contrast import AdaptiveContrast
 from recbole_macl.models.macl.fusion import GatedFusion
 from recbole_macl.models.macl.options import MACLOptions
-from recbole_macl.models.scorer import Ability, ProductScorer
+from recbole_macl.models.scorer import Ability, ProductScorer, candidates_for
 from recbole_macl.nn.frozen_content import FrozenContent
 from recbole_macl.nn.id_views import OPERATORS
 from recbole_macl.nn.layers import Dropout, new_embedding
-from recbole_macl.nn.padding import real_positions, without_padding
-from recbole_macl.nn.sampling import SAMPLED_ABOVE, Candidates, Step, own_items_uncorrected
-from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.nn.padding import real_positions
+from recbole_macl.nn.sampling import Step
+from recbole_macl.nn.session_encoder import SessionEncoder
 from recbole_macl.nn.transformer import AttentionEncoder, TransformerEncoder
 
 ENCODERS = {"attention": AttentionEncoder, "sasrec": TransformerEncoder}
@@ -38,7 +39,7 @@ class MACL(ProductScorer):
     items go without their ID at random, so that those with no training events can be scored from content alone.
     """
 
-    abilities = Ability.ANY_WIDTH | Ability.CONTENT | Ability.NEW_ITEMS | Ability.EXPORT
+    abilities = Ability.ANY_WIDTH | Ability.CONTENT | Ability.NEW_ITEMS | Ability.EXPORT | Ability.WHOLE_SESSIONS
     options: MACLOptions
     # An added item's vector is this many times as long as the median trained one. Left to itself it is seldom listed.
     added_length = 1.0
@@ -49,8 +50,6 @@ class MACL(ProductScorer):
         super().__init__(config, dataset)
         data, options = training_data(dataset), self.options
         width = options.hidden_size
-        sampled = options.softmax == "sampled" or (options.softmax == "auto" and self.n_items > SAMPLED_ABOVE)
-        self.ids = new_embedding(self.n_items, width, sparse=sampled and self.n_items > SAMPLED_ABOVE)
         self.content = FrozenContent(data.views, self.n_items)
         widths = list(self.content.widths.values())
         self.fusion = GatedFusion(width, widths, options.content_scale) if widths else None
@@ -58,14 +57,15 @@ class MACL(ProductScorer):
         self.id_dropout = options.id_dropout if widths else 0
         has_id = data.counts > 0 if self.id_dropout else np.arange(self.n_items) > 0
         self.register_buffer("has_id", torch.from_numpy(has_id))
-        self.candidates = Candidates(data.counts, has_id, options.softmax_samples if sampled else None)
+        self.candidates = candidates_for(config, data.counts, has_id)
+        self.ids = new_embedding(self.n_items, width, sparse=self.candidates.samples is not None)
         self.techniques = list(self.content.pool) if options.views == "content" else []
         self.heads = nn.ModuleDict({view: nn.Linear(data.views[view].shape[1], width) for view in self.techniques})
         self.view_dropout = Dropout(_VIEW_DROPOUT)
         self.item_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)
         self.session_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)
 
-    def new_encoder(self) -> nn.Module:
+    def new_encoder(self) -> SessionEncoder:
         return ENCODERS[self.options.encoder](self.options, self.max_seq_length)
 
     @property
@@ -97,7 +97,7 @@ class MACL(ProductScorer):
         return vectors
 
     def session_vectors(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
-        return without_padding(self.encoder, history, lengths, table=items)
+        return self.encoder.encode(items, history, lengths)
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         step = self.candidates(interaction[HISTORY], interaction[LENGTH], interaction[TARGET])
@@ -112,8 +112,7 @@ class MACL(ProductScorer):
     def recommendation_loss(self, items: Tensor, step: Step) -> tuple[Tensor, Tensor]:
         """The session vectors and Eq. 11."""
         sessions = self.session_vectors(items, step.history, step.lengths)
-        bonus = None if step.items is None else own_items_uncorrected(step)
-        return sessions, catalogue_loss(sessions, items, step.targets, step.bias, bonus)
+        return sessions, step.loss(sessions, items)
 
     def item_loss(self, items: Tensor, step: Step) -> Tensor:
         """Eq. 14. Anchors and negatives are drawn evenly from the items that have the view, so the tail is reached."""
@@ -138,13 +137,11 @@ class MACL(ProductScorer):
             present = self.content.present(view)[history] & real_positions(step.lengths, history.shape[1])
             history = history.gather(1, (~present).argsort(dim=1, stable=True))  # Items without the view drop out.
             lengths = present.sum(1)
-            views = without_padding(
-                lambda part, sizes: self.encoder(self.heads[view](self.content.view(view, part)), sizes),
-                history,
-                lengths.clamp_min(1),
+            views = self.encoder.encode(
+                lambda part: self.heads[view](self.content.view(view, part)), history, lengths.clamp_min(1)
             )
         else:
-            history, lengths = OPERATORS[int(torch.randint(len(OPERATORS), ()))](step.history, step.lengths)
+            history, lengths = random.choice(OPERATORS)(step.history, step.lengths)
             views = self.session_vectors(items, history, lengths)
         usable = lengths > 0
         against = usable & ~torch.eye(len(usable), dtype=torch.bool, device=usable.device)
@@ -152,7 +149,7 @@ class MACL(ProductScorer):
 
     def _technique(self) -> str | None:
         """One of the pool at random, or None for ID views."""
-        return self.techniques[int(torch.randint(len(self.techniques), ()))] if self.techniques else None
+        return random.choice(self.techniques) if self.techniques else None
 
     def end_epoch(self) -> dict[str, Any]:
         spreads = {"item": self.item_contrast.spread(), "session": self.session_contrast.spread()}

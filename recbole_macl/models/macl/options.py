@@ -17,8 +17,6 @@ class FusionOptions(Settings):
     id_dropout: float = Field(
         ge=0, lt=1, description="Share of items that go without their ID at a step, as new items must."
     )
-    softmax: Literal["auto", "full", "sampled"] = Field(description="`auto` samples above 50,000 items.")
-    softmax_samples: int = Field(ge=1, description="Items drawn at each step of a sampled softmax.")
     views: Literal["content", "id"] = Field(
         description="Contrast with text and photo views, or with ID views (MACL-com)."
     )

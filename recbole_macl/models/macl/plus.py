@@ -12,8 +12,7 @@ from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl.options import MACLPlusOptions
 from recbole_macl.nn.item_space import ItemSpaceEncoder
 from recbole_macl.nn.padding import AGES, ages_of
-from recbole_macl.nn.sampling import Step, own_items_uncorrected
-from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.nn.sampling import Step
 
 # A logit must move by several units, and Adam moves a weight by about its learning rate a step.
 _REPEAT_SCALE = 10
@@ -30,7 +29,7 @@ class MACLPlus(MACL):
         self.repeat_by_age = nn.Parameter(torch.zeros(AGES, 1))
         self.repeat_by_item = nn.Parameter(torch.zeros(self.options.hidden_size, 1))
 
-    def new_encoder(self) -> nn.Module:
+    def new_encoder(self) -> ItemSpaceEncoder:
         return ItemSpaceEncoder(self.options.hidden_size, self.options.hidden_dropout_prob, self.options.temperature)
 
     def fused(self, items: Tensor | None = None) -> Tensor:
@@ -39,20 +38,21 @@ class MACLPlus(MACL):
     def repeat_scores(self, items: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
         """[B, L], what each of a session's own items gets on top of its cosine."""
         if self.training:
-            by_item = embedding(history, items @ self.repeat_by_item)
+            by_item = _looked_up((items * self.repeat_by_item.T).sum(1), history)
         else:
-            by_item = embedding(history, items) @ self.repeat_by_item
-        by_age = embedding(ages_of(lengths, history.shape[1]), self.repeat_by_age)
-        return (by_item + _REPEAT_SCALE * by_age)[..., 0] * (history > 0)
+            by_item = (embedding(history, items) @ self.repeat_by_item)[..., 0]
+        by_age = _looked_up(self.repeat_by_age[:, 0], ages_of(lengths, history.shape[1]))
+        return (by_item + _REPEAT_SCALE * by_age) * (history > 0)
 
     def recommendation_loss(self, items: Tensor, step: Step) -> tuple[Tensor, Tensor]:
         sessions = self.session_vectors(items, step.history, step.lengths)
-        bonus = step.history, self.repeat_scores(items, step.history, step.lengths)
-        if step.items is not None:
-            columns, values = own_items_uncorrected(step)
-            bonus = torch.cat([bonus[0], columns], 1), torch.cat([bonus[1], values], 1)
-        return sessions, catalogue_loss(sessions, items, step.targets, step.bias, bonus)
+        return sessions, step.loss(sessions, items, self.repeat_scores(items, step.history, step.lengths))
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         repeats = self.repeat_scores(self.catalogue(), interaction[HISTORY], interaction[LENGTH])
         return super().full_sort_predict(interaction).scatter_add_(1, interaction[HISTORY], repeats)
+
+
+def _looked_up(numbers: Tensor, places: Tensor) -> Tensor:
+    """``numbers[places]``, with a gradient that is several times as fast."""
+    return numbers.gather(0, places.flatten()).view_as(places)

@@ -1,0 +1,100 @@
+"""What makes a training step fast must not change what it computes."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import ring, trainer_for
+from torch.nn.functional import cross_entropy
+
+from recbole_macl.data.batches import HISTORY, LENGTH, Examples
+from recbole_macl.data.sessions import Sessions
+from recbole_macl.nn.packing import Packing
+from recbole_macl.nn.products import products
+from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.training.row_optimizer import RowAdam
+
+
+def long_sessions(count=60, longest=30):
+    generator = np.random.default_rng(0)
+    return Sessions.from_lists([generator.integers(1, 121, generator.integers(2, longest)) for _ in range(count)])
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [{"model": "SASRec"}, {"model": "MACL"}, {"model": "MACL", "encoder": "attention"}, {"model": "MACLPlus"}],
+)
+def test_encoding_a_session_once_gives_the_same_loss_and_gradients(choices, monkeypatch):
+    no_contrast = {"item_weight": 0, "session_weight": 0} if choices["model"] == "MACL" else {}
+    model = trainer_for(ring(), MAX_ITEM_LIST_LENGTH=20, **choices, **no_contrast).model.eval()
+    for weight in model.parameters():  # Some start at 0, which would hide a fault.
+        weight.data += 0.05 * torch.randn_like(weight)
+    examples = Examples(long_sessions(), True, 20)
+    batch = next(examples.batches(500, examples.order(np.random.default_rng(0), together=True)))
+    assert len(Packing.of(batch[HISTORY], batch[LENGTH]).items) < batch[LENGTH].sum() / 2
+
+    def loss_and_gradients():
+        loss = model.calculate_loss(batch)
+        return loss, torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
+
+    once = loss_and_gradients()
+    monkeypatch.setattr(Packing, "of", lambda *_: None)
+    torch.testing.assert_close(once, loss_and_gradients(), atol=1e-5, rtol=1e-3)
+
+
+@given(st.lists(st.lists(st.integers(1, 9), min_size=2, max_size=9), min_size=1, max_size=8), st.booleans())
+def test_an_epoch_holds_every_prefix_once(sessions, together):
+    examples = Examples(Sessions.from_lists(sessions), True, 4)
+    found = []
+    for batch in examples.batches(5, examples.order(np.random.default_rng(0), together)):
+        rows = zip(batch[HISTORY].tolist(), batch[LENGTH].tolist(), batch["item_id"].tolist(), strict=True)
+        found += [(history[:length], target) for history, length, target in rows]
+    assert sorted(found) == sorted((one[:end][-4:], one[end]) for one in sessions for end in range(1, len(one)))
+
+
+def test_a_sessions_own_items_get_no_sampling_correction():
+    torch.manual_seed(0)
+    sessions, items, bias = torch.randn(40, 4), torch.randn(30, 4), torch.rand(30)
+    targets, own = torch.randint(1, 30, (40,)), torch.randint(30, (40, 6))
+    bias[0] = -torch.inf
+    added = bias.repeat(40, 1).scatter(1, own, 0).index_fill(1, torch.tensor(0), -torch.inf)
+    expected = cross_entropy(sessions @ items.T + added, targets)
+    torch.testing.assert_close(catalogue_loss(sessions, items, targets, bias, unbiased=own), expected)
+
+
+def test_products_are_the_matrix_product():
+    rows, others = torch.randn(70, 33), torch.randn(33, 501).T
+    with torch.no_grad():
+        torch.testing.assert_close(products(rows, others), rows @ others.T, atol=1e-4, rtol=1e-4)
+
+
+def test_row_adam_is_adam_without_momentum_also_for_a_row_that_misses_steps():
+    torch.manual_seed(0)
+    ours, theirs = (torch.zeros(3, 1, requires_grad=True) for _ in range(2))
+    optimizers = RowAdam([ours], 0.1), torch.optim.Adam([theirs], 0.1, betas=(0.0, 0.999))
+    for step in range(30):
+        theirs.grad = torch.randn(3, 1) * torch.tensor([[1], [step % 7 == 3], [0]])
+        ours.grad = theirs.grad.to_sparse(1)
+        for optimizer in optimizers:
+            optimizer.step()
+    assert ours[:2].abs().min() > 0
+    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("softmax", ["full", "sampled"])
+@pytest.mark.parametrize("name", ["MACL", "MACL-com", "MACLPlus", "SASRec"])
+def test_a_step_never_reads_a_value_from_the_device(name, softmax):
+    """Tensors on the meta device are fake: they have shapes and no values, so whatever would wait for a GPU raises."""
+    trainer = trainer_for(ring(), model=name, softmax=softmax, softmax_samples=32)
+    model, examples = trainer.model.to("meta").train(), Examples(long_sessions(), True, 50)
+    model.calculate_loss(next(examples.batches(64, device=torch.device("meta")))).backward()
+    gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
+    assert len(gradients) > 5
+    assert all(gradient.is_meta for gradient in gradients)
+
+
+def test_an_epoch_has_few_shapes():
+    examples = Examples(long_sessions(3000, 70), True, 50)
+    shapes = {batch[HISTORY].shape for batch in examples.batches(16, examples.order(np.random.default_rng(0), True))}
+    assert len(shapes) <= 12
