@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import duckdb
 from generated import log, write_shop
 from measure import ROOT, command, process, seconds, show
 
@@ -40,10 +41,12 @@ def verbs() -> None:
 
 def events() -> None:
     visits = log(10_000_000, 100_000).rename(columns={"session_id": "user_id"})
-    visits.assign(user_id=visits["user_id"] % 400_000).sample(frac=1, random_state=0).to_csv("log.csv", index=False)
+    visits = visits.assign(user_id=visits["user_id"] % 400_000).sample(frac=1, random_state=0)
+    duckdb.from_df(visits).write_csv("log.csv")
     del visits
     elapsed, memory = command("convert", dataset="shop", events="log.csv", session_gap="30min")
-    show("10 million shuffled events to sessions", elapsed, "s", most=60)
+    show("10 million shuffled events to sessions", elapsed, "s", most=30)
+    show("Their processor time, on all cores together", os.times().children_user + os.times().children_system, "s")
     show("Their memory", memory, "GB", most=4)
 
 

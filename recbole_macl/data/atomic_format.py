@@ -36,7 +36,7 @@ def _encode(text: str, unsafe: re.Pattern[str]) -> str:
 
 def encode_id(text: str) -> str:
     """Percent-encode what RecBole's reader would damage. A plain id stays as it is."""
-    return _encode(text, _UNSAFE_IN_ID)
+    return text if text.isdigit() else _encode(text, _UNSAFE_IN_ID)
 
 
 def encode_text(text: str) -> str:

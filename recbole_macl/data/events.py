@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 DAY = 86_400_000_000
 
@@ -55,7 +57,10 @@ class Events:
 
     def sort(self, *names: str) -> None:
         """By those of these columns that exist. Equal events keep their order."""
-        self.take(np.lexsort([self[name] for name in reversed(names) if name in self]))
+        keys = {name: self[name] for name in names if name in self} | {"place": np.arange(len(self))}
+        with duckdb.connect() as db:  # Far quicker than NumPy's lexsort, and on every core.
+            in_order = db.from_arrow(pa.table(keys)).sort(*keys)
+            self.take(in_order.select("place").fetchnumpy()["place"])
 
     def begins(self, *names: str) -> np.ndarray:
         """Where an event differs from the one before in any of these columns that exist."""

@@ -6,6 +6,7 @@ DuckDB is told the layout. Left to guess, it skips every row above one that is t
 import csv
 import re
 from collections import Counter
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
@@ -85,8 +86,9 @@ def _used(row: list[str]) -> int:
 def _separator(top: list[str]) -> str:
     """The one that gives the most lines the same width, of those that give the first lines that width."""
 
+    @cache
     def agreement(mark: str) -> tuple[bool, int]:
-        widths = [len(row) for row in _rows(top, mark).values()]
+        widths = [len(row) for row in _rows(top, mark).values()] if mark in "".join(top) else []
         counts = Counter(width for width in widths if width > 1)
         return bool(widths) and counts[widths[0]] > len(widths) / 2, max(counts.values(), default=0)
 

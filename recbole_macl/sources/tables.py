@@ -5,6 +5,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,6 +21,7 @@ from recbole_macl.sources.unpacking import files_of, reading, suffix_of
 _UNNAMED = re.compile(r"column\d+|Unnamed: \d+|__index_level_\d+__")
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """A column's name without RecBole's type, letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$", "", name)).lower()
