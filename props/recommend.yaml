@@ -1,9 +1,5 @@
 session: null
 sessions: null
-output: null
-k: 20
 exclude_seen: null
-exclude: []
-candidates: null
-use_gpu: true
-show_progress: true
+exclude_by_session: null
+explain: false

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-_VERBS = "compare", "convert", "export", "recommend", "train", "tune"
+_VERBS = "compare", "convert", "evaluate", "export", "recommend", "serve", "similar", "train", "tune", "update"
 _HOMES = {
     "MACL": "models.macl.model",
     "MACLPlus": "models.macl.plus",

@@ -97,6 +97,11 @@ def as_plain_data(value: Any) -> Any:
     return json.loads(json.dumps(value, default=str))
 
 
+def never_a_formula(text: str) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe."""
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+
+
 def fingerprint(value: Any) -> str:
     """A short name for some plain data."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

@@ -45,8 +45,8 @@ def as_square(photo: Image.Image, size: int) -> torch.Tensor:
     return functional.pil_to_tensor(square)
 
 
-def encode_photo(pixels: torch.Tensor) -> bytes:
-    """The inverse of ``decode_photo``, without loss."""
+def encode_photo(pixels: torch.Tensor, file_format: str = "BMP") -> bytes:
+    """The inverse of ``decode_photo``, by default without loss."""
     file = io.BytesIO()
-    functional.to_pil_image(pixels).save(file, "BMP")
+    functional.to_pil_image(pixels).save(file, file_format)
     return file.getvalue()

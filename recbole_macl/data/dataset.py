@@ -42,8 +42,8 @@ class Catalogue:
 
         columns = {}
         for name in self.columns | later.columns:
-            old, new = (one.columns[name].to_pylist() if name in one.columns else [] for one in (self, later))
-            columns[name] = pa.array(merged(old, new, True), pa.string())
+            both: list[list[str]] = [one.columns.get(name, pa.array([])).to_pylist() for one in (self, later)]
+            columns[name] = pa.array(merged(both[0], both[1], True), pa.string())
         titles, images = merged(self.titles, later.titles, False), merged(self.images, later.images, False)
         return type(self)(list(places), titles, images, columns)
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from recbole_macl.files import never_a_formula
+
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 _LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
@@ -63,13 +65,8 @@ def as_latex(table: Table) -> str:
 
 
 def as_csv(rows: Iterable[Mapping[str, Any]]) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
     guarded = [
-        {
-            key: f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-            for key, value in row.items()
-        }
-        for row in rows
+        {key: never_a_formula(value) if isinstance(value, str) else value for key, value in row.items()} for row in rows
     ]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in guarded for key in row)), lineterminator="\n")

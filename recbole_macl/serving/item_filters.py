@@ -73,5 +73,5 @@ def _as_sql(where: Where) -> list[tuple[str, tuple[str, str]]]:
     try:
         conditions = split_conditions(where) if isinstance(where, str) else list(where)
         return [(condition_parts(one)[0], condition_sql(one, "cell", missing)) for one in conditions]
-    except ValueError as error:
+    except (ValueError, TypeError, AttributeError) as error:
         raise UserError(f"where: {error}") from None

@@ -36,7 +36,7 @@ def microseconds(time: Any) -> int | None:
         moment = datetime.fromisoformat(str(time).strip())
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
     except (ValueError, TypeError, OverflowError, StopIteration) as error:
-        raise UserError(f"time={time!r} is neither a date in ISO 8601 nor a number of seconds since 1970.") from error
+        raise UserError(f"session: time={time!r} is neither ISO 8601 nor a number of seconds since 1970.") from error
 
 
 @dataclass(frozen=True, eq=False)

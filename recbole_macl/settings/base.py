@@ -114,7 +114,7 @@ class Settings(BaseModel):
     @classmethod
     def _optional(cls, key: str) -> bool:
         """Whether a word for nothing can mean nothing here. Among ids it is an id."""
-        return key in cls.defaults() and key not in ("session", "exclude", "candidates", "dataset")
+        return key in cls.defaults() and key not in ("session", "item", "exclude", "candidates", "dataset")
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:

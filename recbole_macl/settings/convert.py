@@ -47,6 +47,10 @@ class ItemSettings(Settings):
         description="Encoding of those tables that are not UTF-8."
     )
 
+    @property
+    def offers_items(self) -> bool:
+        return any(source is not None for source in (self.items, self.images, self.text_vectors, self.image_vectors))
+
 
 class ReadingSettings(LogSettings, ItemSettings):
     """Everything that says how a log and its catalogue are read."""

@@ -29,5 +29,9 @@ VERBS = {
     ),
     "tune": Verb("Search for a model's best settings with Ray Tune.", "study:TuneSettings", True),
     "recommend": Verb("Recommend for new sessions from a trained run.", "serve:RecommendSettings"),
+    "similar": Verb("List the items that are most like one item, or like each.", "serve:SimilarSettings"),
+    "evaluate": Verb("Score a trained run on a later log, beside popularity.", "later:EvaluateSettings"),
+    "update": Verb("Make a new run from an old one, new events and new items.", "later:UpdateSettings"),
+    "serve": Verb("Answer requests for recommendations over HTTP.", "server:ServeSettings"),
     "export": Verb("Write a trained run as ONNX.", "serve:ExportSettings"),
 }

@@ -29,10 +29,10 @@ class Past:
     catalogue_reading: dict[str, Any]
 
 
-def owners_of(sessions: Sessions) -> np.ndarray:
+def owners_of(sessions: Sessions, timed: bool) -> np.ndarray:
     """A hash of each session's id, so that a run does not hold the ids themselves."""
     ids = pd.Series(sessions.ids, dtype="string[pyarrow]")
-    if sessions.times is not None:  # These parts depend on what else a log holds, and the times tell sessions apart.
+    if timed:  # These parts depend on what else a log holds, and the times tell sessions apart.
         ids = ids.str.replace(r"^.*/|#\d+$", "", regex=True)
     return pd.util.hash_array(ids.to_numpy(object)).view(np.int64)
 
@@ -40,8 +40,9 @@ def owners_of(sessions: Sessions) -> np.ndarray:
 def past_of(dataset: Dataset, settings: TrainSettings) -> Past:
     """Of a run with these settings."""
     sessions = dataset.sessions_up_to({False: "train", True: "valid", "all": "test"}[settings.refit])
-    was_renumbered = dataset.recipe.get("session_gap", "none") != "none" and sessions.times is not None
-    owners = np.full(len(sessions), NOBODY) if was_renumbered else owners_of(sessions)
+    timed = sessions.times is not None
+    was_renumbered = timed and dataset.recipe.get("session_gap", "none") != "none"
+    owners = np.full(len(sessions), NOBODY) if was_renumbered else owners_of(sessions, timed)
     converted = dataset.manifest.get("settings", {})
     return Past(
         replace(sessions, ids=owners),

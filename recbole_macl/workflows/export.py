@@ -6,7 +6,7 @@ from typing import Any
 from recbole_macl.errors import UserError
 from recbole_macl.files import read_json, replacing_folder, write_json
 from recbole_macl.settings.serve import ExportSettings
-from recbole_macl.workflows.recommend import load_with_new_items
+from recbole_macl.workflows.listing import load_with_new_items
 
 _SCORES, _TOP, _ITEMS = "model.onnx", "top.onnx", "items.json"
 
@@ -17,7 +17,7 @@ def export(**given: Any) -> Path:
     folder = settings.output or settings.run / "onnx"
     if folder.is_file() or (any(folder.glob("*")) and not _is_export(folder)):
         raise UserError(f"{folder} holds more than an earlier export. Choose another --output.")
-    recommender = load_with_new_items(settings, use_gpu=False)
+    recommender = load_with_new_items(settings.run, settings, use_gpu=False)
 
     from recbole_macl.models.scorer import Ability
     from recbole_macl.serving.onnx_export import write_scores, write_top

@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recbole_macl.errors import UserError
-from recbole_macl.files import replacing, write_text
+from recbole_macl.files import write_text
 from recbole_macl.progress import note, progress_bar
-from recbole_macl.settings.convert import ItemSettings
-from recbole_macl.settings.serve import ExportSettings, RecommendSettings
-from recbole_macl.storage.run_folder import RUN, TEST_TOP, TOP_HEADER, read_record, top_rows
+from recbole_macl.settings.serve import RecommendSettings
+from recbole_macl.storage.list_files import OF_SESSIONS
+from recbole_macl.workflows.listing import (
+    check_output,
+    filters_of,
+    listed,
+    lists_at_once,
+    load_with_new_items,
+    writing_lists,
+)
 
 if TYPE_CHECKING:
     from recbole_macl.serving.recommender import Recommender
     from recbole_macl.serving.results import Recommendation
 
-_LISTED_AT_ONCE = 8192 * 20
 _NOTES_HEADER = "session_id,list,unknown_items\n"
 
 
@@ -33,20 +39,17 @@ class Written:
 
 
 def recommend(**given: Any) -> "Recommendation | Written":
+    """Return the list of ``session``; or write those of ``sessions``, and say what was written."""
     settings = RecommendSettings.resolve(given)
-    if settings.output:
-        _check_output(settings, settings.output)
-    recommender = load_with_new_items(settings, settings.use_gpu)
-    how = settings.model_dump(include={"k", "exclude_seen"})
-    for flag in ("exclude", "candidates"):
-        how[flag] = _listed(getattr(settings, flag), settings, recommender)
-        if unknown := [item for item in how[flag] or [] if item not in recommender]:
-            note(f"--{flag}: skipped {len(unknown):,} unknown ids, such as {unknown[0]}.")
+    check_output(settings, OF_SESSIONS, "recommend")
+    recommender = load_with_new_items(settings.run, settings, settings.use_gpu)
+    how = filters_of(settings, recommender) | settings.model_dump(include={"exclude_seen", "explain"})
     if settings.session is None:
         return _stream(recommender, settings, how)
-    result = recommender.recommend(_listed(settings.session, settings, recommender), **how)
+    result = recommender.recommend(listed(settings.session, settings, recommender), **how)
     if settings.output:
-        write_text(settings.output, TOP_HEADER + top_rows(["1"], [result]))
+        with writing_lists(settings, OF_SESSIONS, settings.explain) as write:
+            write(["1"], [result])
     return result
 
 
@@ -58,34 +61,20 @@ def _is_ours(path: Path, header: str) -> bool:
         return file.readline(len(header)) in (b"", header.encode())
 
 
-def _check_output(settings: RecommendSettings, output: Path) -> None:
-    inputs = [path for path in dict(settings).values() if isinstance(path, str | Path) and path is not output]
-    of_a_run = output.resolve().name == TEST_TOP and (output.resolve().parent / RUN).exists()
-    if of_a_run or (output.exists() and any(Path(path).resolve() == output.resolve() for path in inputs)):
-        raise UserError(f"--output={output} would overwrite an input. Choose another file.")
-    if not _is_ours(output, TOP_HEADER):
-        raise UserError(f"--output={output} would overwrite what recommend did not write. Choose another file.")
+def _own_exclusions(recommender: "Recommender", settings: RecommendSettings, names: set[str]) -> dict[str, list[str]]:
+    """By session id, which is one of ``names``. The file is a log of which every row counts."""
+    from recbole_macl.sources.logs import read_log
 
-
-def _listed(ids: Any, settings: RecommendSettings, recommender: "Recommender") -> Any:
-    """The ids themselves, where they were given as ``@file``."""
-    if not isinstance(ids, Path):
-        return ids
-    from recbole_macl.sources.id_lists import read_ids
-
-    names = settings.items_id_col, settings.item_col, recommender.recipe.get("item_col")
-    return read_ids(ids, recommender, list(filter(None, names)))
-
-
-def load_with_new_items(settings: RecommendSettings | ExportSettings, use_gpu: bool) -> "Recommender":
-    read_record(settings.run)  # A wrong folder is refused before torch has loaded.
-    from recbole_macl.serving.recommender import Recommender
-
-    recommender = Recommender.load(settings.run, use_gpu)
-    if any(getattr(settings, name) is not None for name in ("items", "images", "text_vectors", "image_vectors")):
-        new = recommender.add_items(**{name: getattr(settings, name) for name in ItemSettings.model_fields})
-        note(f"Added {len(new['added']):,} new items; skipped {len(new['skipped']):,} that have no content.")
-    return recommender
+    if settings.exclude_by_session is None:
+        return {}
+    every_row = dict.fromkeys(("time_col", "type_col", "session_gap"), "none") | {"repeats": "keep", "crawlers": "keep"}
+    columns = recommender.recipe | {key: value for key, value in dict(settings).items() if value is not None}
+    recipe = {key: name for key, name in columns.items() if key in ("session_col", "user_col", "item_col", "encoding")}
+    by_session = dict(read_log(settings.exclude_by_session, every_row, recipe, recommender, histories=True).histories())
+    strangers = [name for name in by_session if name not in names]
+    if strangers and len(strangers) == len(by_session):
+        raise UserError(f"--exclude_by_session has ids like {strangers[0]!r}, and --sessions like {min(names)!r}.")
+    return by_session
 
 
 def _stream(recommender: "Recommender", settings: RecommendSettings, how: dict[str, Any]) -> Written:
@@ -100,23 +89,24 @@ def _stream(recommender: "Recommender", settings: RecommendSettings, how: dict[s
     notes_path = settings.output.with_name(f"{settings.output.name}.notes.csv")
     noted, with_unknown, popular = io.StringIO(), 0, 0
     notes = csv.writer(noted, lineterminator="\n")
+    excluded = _own_exclusions(recommender, settings, set(log.sessions.ids))
+    recommender.set_out_of_stock(how.pop("exclude"))
     with (
-        replacing(settings.output) as draft,
-        draft.open("w", encoding="utf-8", newline="") as file,
+        writing_lists(settings, OF_SESSIONS, settings.explain) as write,
         progress_bar("Recommending", len(log.sessions), settings.show_progress) as advance,
     ):
-        file.write(TOP_HEADER)
         sessions = log.histories()
-        while chunk := list(islice(sessions, max(1, _LISTED_AT_ONCE // max(20, settings.k)))):
+        while chunk := list(islice(sessions, lists_at_once(settings))):
             names, histories = zip(*chunk, strict=True)
-            results = recommender.recommend_batch(histories, **how)
-            file.write(top_rows(names, results))
+            # A user's earlier sessions are named user#1, user#2 and so on, and share the user's exclusions.
+            own = [excluded.get(name) or excluded.get(name.rpartition("#")[0], []) for name in names if excluded]
+            results = recommender.recommend_batch(histories, exclude=own, **how)
+            write(names, results)
             for name, result in zip(names, results, strict=True):
                 if result.unknown or result.popular:
                     notes.writerow([name, "popular" if result.popular else "model", " ".join(result.unknown)])
                     with_unknown, popular = with_unknown + bool(result.unknown), popular + result.popular
             advance(len(chunk))
-        file.flush()
         _write_notes(notes_path, noted.getvalue())
     return Written(settings.output, len(log.sessions), with_unknown, popular, notes_path if noted.tell() else None)
 

@@ -1,0 +1,9 @@
+output: null
+k: 20
+exclude: []
+candidates: null
+where: null
+scores: false
+titles: false
+use_gpu: true
+show_progress: true

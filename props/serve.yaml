@@ -1,0 +1,7 @@
+host: 127.0.0.1
+port: 8000
+workers: 1
+token: null
+exclude: []
+images: null
+use_gpu: false

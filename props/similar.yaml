@@ -1,0 +1,2 @@
+item: null
+by: model

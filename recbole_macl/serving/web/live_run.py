@@ -1,0 +1,111 @@
+"""The run and the out-of-stock list that are in use, and their replacement while requests go on."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from recbole_macl.serving.recommender import Recommender
+from recbole_macl.serving.web.browsing import Browser
+from recbole_macl.serving.web.meters import Meters
+from recbole_macl.settings.server import ServeSettings
+from recbole_macl.sources.id_lists import read_ids
+from recbole_macl.storage.run_folder import MODEL, RUN
+
+POLL_SECONDS = 0.5
+_log = logging.getLogger("uvicorn.error")
+
+
+@dataclass(frozen=True)
+class Served:
+    name: str
+    recommender: Recommender
+    browser: Browser
+
+
+class Watched:
+    """Files that are read again when they have changed and then stood still, since they may be half written."""
+
+    def __init__(self, paths: list[Path], read: Callable[[], None]) -> None:
+        self.paths, self.read = paths, read
+        self._in_use = self._last_seen = self._state()
+
+    def _state(self) -> Any:
+        try:
+            facts = [path.stat() for path in self.paths]
+        except OSError:
+            return None
+        return [(one.st_dev, one.st_ino, one.st_size, one.st_mtime_ns) for one in facts]
+
+    def is_due(self) -> bool:
+        before, self._last_seen = self._last_seen, self._state()
+        if self._last_seen != before or before == self._in_use:
+            return False
+        self._in_use = before
+        return True
+
+
+class LiveRun:
+    """A request reads ``served`` once. What replaces it is made ready in another thread, and then assigned."""
+
+    served: Served
+
+    def __init__(self, settings: ServeSettings, meters: Meters) -> None:
+        self.settings, self.meters, self.problems = settings, meters, dict[str, str]()
+        self.out_of_stock = [] if isinstance(settings.exclude, Path) else settings.exclude
+        self._watched = {"run": Watched([settings.run / RUN, settings.run / MODEL], self._load_run)}
+        if isinstance(settings.exclude, Path):
+            self._watched["out_of_stock"] = Watched([settings.exclude], self._load_out_of_stock)
+        for what, watched in self._watched.items():
+            watched.read()
+            meters.loads.labels(what, "done").inc()
+
+    def _load_run(self) -> None:
+        """The one place where the server loads a run."""
+        folder = self.settings.run.resolve()  # Once, since a link may be turned meanwhile.
+        recommender = Recommender.load(folder, self.settings.use_gpu)
+        recommender.set_out_of_stock(self.out_of_stock)
+        recommender.recommend([])  # The first requests fill caches, and show that the run works.
+        recommender.recommend(recommender.ids[:1])
+        self.meters.written.set((folder / MODEL).stat().st_mtime)
+        self.served = Served(folder.name, recommender, Browser(recommender.snapshot, self.settings.images))
+
+    def _load_out_of_stock(self) -> None:
+        assert isinstance(self.settings.exclude, Path)
+        recommender = self.served.recommender
+        names = [recommender.recipe["item_col"]] if "item_col" in recommender.recipe else []
+        self.out_of_stock = read_ids(self.settings.exclude, recommender, names)
+        recommender.set_out_of_stock(self.out_of_stock)
+
+    def refresh(self) -> None:
+        """What cannot be read is reported, and the old stays in use."""
+        for what, watched in self._watched.items():
+            if not watched.is_due():
+                continue
+            try:
+                watched.read()
+            except Exception as error:
+                self.problems = self.problems | {what: str(error)}
+                self.meters.loads.labels(what, "failed").inc()
+                _log.error("Keeping what is in use: %s", error)
+            else:
+                self.problems = {other: problem for other, problem in self.problems.items() if other != what}
+                self.meters.loads.labels(what, "done").inc()
+                _log.info("Serving %s, with %d ids out of stock", self.served.name, len(self.out_of_stock))
+
+    @contextmanager
+    def refreshing(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def watch() -> None:
+            while not stop.wait(POLL_SECONDS):
+                self.refresh()
+
+        threading.Thread(target=watch, name="refresh", daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
