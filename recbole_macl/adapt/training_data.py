@@ -8,6 +8,7 @@ import numpy as np
 
 from recbole_macl.data.atomic_format import MODALITIES, modality_of
 from recbole_macl.data.sessions import Sessions
+from recbole_macl.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class TrainingData:
     @property
     def field2seqlen(self) -> dict[str, int]:
         return {"item_id_list": self.max_length}
+
+    def text_for(self, model: str) -> np.ndarray:
+        """The text view, for a model that cannot do without it."""
+        if "text" not in self.views:
+            raise UserError(f"{model} needs item text, and this run has none. Convert the data set with --text_cols.")
+        return self.views["text"]
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -43,12 +43,16 @@ class Attention(nn.Module):
         self.query, self.key_value = small_linear(width, width), small_linear(width, 2 * width)
         self.output = small_linear(width, width)
 
-    def forward(self, states: Tensor) -> Tensor:
-        """[B, L, d] -> [B, L, d]. Padding lies to the right, where no real position looks."""
+    def forward(self, states: Tensor, visible: Tensor | None = None) -> Tensor:
+        """[B, L, d] -> [B, L, d]. Padding lies to the right, where no real position looks.
+
+        Given ``visible`` [B, L], it is not causal: every position looks at all of those.
+        """
         queries = self.query(states).unflatten(2, (self.heads, -1)).transpose(1, 2)
         keys, values = self.key_value(states).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
         dropout = self.dropout.p if self.training else 0
-        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, dropout_p=dropout, is_causal=True)
+        mask = None if visible is None else visible[:, None, None]
+        attended = nn.functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, mask is None)
         return self.output(attended.transpose(1, 2).flatten(2))
 
     def packed(self, states: Tensor, packing: Packing) -> Tensor:

@@ -25,10 +25,19 @@ class Step:
 
     def loss(self, sessions: Tensor, items: Tensor, bonus: Tensor | None = None) -> Tensor:
         """The cross-entropy of ``sessions`` [B, d] against the table [n, d]. ``bonus`` [B, L] goes to the history."""
-        # A session's own items are in a sampled table for certain, so they need no correction.
-        own = None if self.items is None else torch.cat([self.history, self.targets[:, None]], 1)
         at_history = None if bonus is None else (self.history, bonus)
-        return catalogue_loss(sessions, items, self.targets, self.bias, at_history, own)
+        return catalogue_loss(sessions, items, self.targets, self.bias, at_history, self._own_items())
+
+    def loss_of_logits(self, logits: Tensor) -> Tensor:
+        """The same for scores [B, n] that are not one product."""
+        bias, own = self.bias, self._own_items()
+        if own is not None:
+            bias = bias.expand_as(logits).scatter(1, own, torch.where(own > 0, 0.0, -torch.inf))
+        return nn.functional.cross_entropy(logits + bias, self.targets)
+
+    def _own_items(self) -> Tensor | None:
+        """A session's own items are in a sampled table for certain, so they need no correction."""
+        return None if self.items is None else torch.cat([self.history, self.targets[:, None]], 1)
 
 
 class Candidates(nn.Module):

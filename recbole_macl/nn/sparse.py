@@ -12,10 +12,19 @@ def item_counts(sessions: Sessions, items: int) -> csr_array:
     return csr_array((ones, (sessions.owners, sessions.items)), (len(sessions), items))
 
 
-def transitions(sessions: Sessions, items: int) -> csr_array:
-    """[N, N], how often the column's item comes right after the row's."""
-    steps = np.flatnonzero(np.diff(sessions.owners) == 0)
-    return csr_array((np.ones(len(steps)), (sessions.items[steps], sessions.items[steps + 1])), (items, items))
+def transitions(sessions: Sessions, items: int, gap: int = 1) -> csr_array:
+    """[N, N], how often the column's item comes so many steps after the row's."""
+    owners = sessions.owners
+    steps = np.flatnonzero(owners[gap:] == owners[:-gap])
+    return csr_array((np.ones(len(steps)), (sessions.items[steps], sessions.items[steps + gap])), (items, items))
+
+
+def days_old(sessions: Sessions) -> np.ndarray:
+    """[S], from each session's end to the end of the newest. Zeros where there are no times."""
+    if sessions.times is None:
+        return np.zeros(len(sessions))
+    ends = sessions.times[sessions.offsets[1:] - 1]
+    return (ends.max() - ends) / np.timedelta64(1, "D").astype("timedelta64[us]").astype(float)
 
 
 def row_numbers(matrix: csr_array) -> np.ndarray:

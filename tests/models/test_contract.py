@@ -30,7 +30,7 @@ def run(request, shop, tmp_path_factory):
 
 def test_it_learns_a_planted_pattern(run):
     chance = 10 / 120
-    if run.metrics["model"] == "Pop":
+    if run.metrics["model"] in ("Pop", "Repeat"):  # Neither can see which item follows which.
         assert run.metrics["test"]["hit@10"] < 2 * chance
     else:
         assert run.metrics["test"]["hit@10"] > 0.7
@@ -66,6 +66,7 @@ def test_other_recbole_models_run_by_name(model, shop):
     assert losses[-1] < 0.9 * losses[0]
 
 
-def test_unisrec_refuses_to_run_without_text(shop):
+@pytest.mark.parametrize("model", ["UniSRec", "AlphaFuse"])
+def test_a_model_of_text_refuses_to_run_without_it(model, shop):
     with pytest.raises(UserError, match="needs item text"):
-        train(**shop, model="UniSRec", modalities="image")
+        train(**shop, model=model, modalities="image")

@@ -75,7 +75,7 @@ def test_stored_settings_and_every_searched_point_are_valid(model):
     base, search = resolve({"model": model}), TuneSettings.resolve({"trials": 8})
     assert resolve(base.flat()) == base == TrainSettings.restore(base.flat())
     trials = [resolve(base.flat() | point) for point in points(search, search_space(search, base, {}), base)]
-    assert len({repr(trial.flat()) for trial in trials}) == (1 if model == "Pop" else 8)
+    assert len({repr(trial.flat()) for trial in trials}) == (1 if model in ("Pop", "Repeat") else 8)
     assert trials[0] == base
 
 

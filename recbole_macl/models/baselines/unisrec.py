@@ -9,7 +9,6 @@ from torch.nn.functional import normalize, softplus
 
 from recbole_macl.adapt.training_data import training_data
 from recbole_macl.data.batches import HISTORY, LENGTH
-from recbole_macl.errors import UserError
 from recbole_macl.models.baselines.options import UniSRecOptions
 from recbole_macl.models.baselines.transformer import TransformerScorer
 from recbole_macl.models.scorer import Ability
@@ -30,11 +29,9 @@ class UniSRec(TransformerScorer):
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
-        views = training_data(dataset).views
-        if "text" not in views:
-            raise UserError("UniSRec needs item text, and this run has none. Convert the data set with --text_cols.")
-        self.content = FrozenContent({"text": views["text"]}, self.n_items)
-        width, experts = views["text"].shape[1], self.options.experts
+        text = training_data(dataset).text_for("UniSRec")
+        self.content = FrozenContent({"text": text}, self.n_items)
+        width, experts = text.shape[1], self.options.experts
         self.shifts = nn.Parameter(torch.zeros(experts, width))
         self.experts = nn.Parameter(torch.randn(experts, width, self.options.hidden_size) * 0.02)
         self.gate, self.noise = nn.Parameter(torch.zeros(width, experts)), nn.Parameter(torch.zeros(width, experts))

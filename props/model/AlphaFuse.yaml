@@ -1,0 +1,10 @@
+class: recbole_macl.models.baselines.alphafuse:AlphaFuse
+hidden_size: 128
+learning_rate: 0.01
+n_layers: 1
+n_heads: 1
+inner_size: 128
+hidden_dropout_prob: 0.1
+attn_dropout_prob: 0.1
+id_share: 0.5
+temperature: 0.07

@@ -1,0 +1,9 @@
+class: recbole_macl.models.baselines.bsarec:BSARec
+hidden_size: 100
+n_layers: 2
+n_heads: 1
+inner_size: 256
+hidden_dropout_prob: 0.5
+attn_dropout_prob: 0.5
+filter_share: 0.7
+low_frequencies: 5

@@ -1,0 +1,10 @@
+class: recbole_macl.models.baselines.miasrec:MiaSRec
+hidden_size: 100
+n_layers: 2
+n_heads: 2
+inner_size: 256
+hidden_dropout_prob: 0.1
+attn_dropout_prob: 0.1
+item_dropout: 0.1
+best_intent_share: 0.9
+temperature: 0.07

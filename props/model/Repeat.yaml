@@ -1,0 +1,1 @@
+class: recbole_macl.models.baselines.repeat:Repeat
