@@ -1,2 +1,3 @@
 seeds: null
 datasets: null
+sweep: null

@@ -31,3 +31,6 @@ tail_boost: 0.5
 eval_batch_size: 512
 gpu_id: null
 threads: null
+log_wandb: false
+wandb_project: recbole
+flat_data: null

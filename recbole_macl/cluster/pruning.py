@@ -1,24 +1,40 @@
 """Which trials are stopped early."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ray.tune.schedulers import ASHAScheduler
+import numpy as np
+from ray.tune.schedulers import FIFOScheduler
 
 
-class Pruner(ASHAScheduler):
-    """ASHA, except that a spared trial runs to its end. Its scores still set the bar for the others.
+def best_case(scores: Sequence[float], epochs: int, patience: int) -> float:
+    """Where a trial would end if every epoch left gained as much as the best of its last ``patience`` did.
 
-    The defaults are spared. A quick learner that reported first would otherwise stop them, and the search could end
-    below a plain run.
+    ``scores`` are its best so far, after each epoch. Nothing is ruled out before it has shown that many gains.
+    """
+    if len(scores) <= patience:
+        return np.inf
+    return scores[-1] + (epochs - len(scores)) * np.diff(scores)[-patience:].max()
+
+
+class Pruner(FIFOScheduler):
+    """Stops a trial that cannot catch up with the leader, however it ranks for now.
+
+    Successive halving compares trials at the same epoch, and so loses those with a low rate or much dropout, which
+    start slowly and often end best. The defaults are spared, so that a search never ends below a plain run.
     """
 
     def __init__(self, spared: Callable[[dict[str, Any]], bool]) -> None:
-        super().__init__("epoch", max_t=100_000, grace_period=1, reduction_factor=3)
-        self.spared = spared
+        super().__init__()
+        self.spared, self.leader = spared, 0.0
+        self.scores: dict[str, list[float]] = defaultdict(list)
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        if result.get("over"):  # A last score may include the reranker, and is no bar for a scorer alone.
+        if result["over"]:  # A last score may include the reranker, and is no bar for a scorer alone.
             return self.CONTINUE
-        decision = super().on_trial_result(tune_controller, trial, result)
-        return self.CONTINUE if self.spared(trial.config) else decision
+        scores = self.scores[trial.trial_id]
+        scores[result["epoch"] - 1 :] = [result["score"]]  # A trial whose worker died starts over.
+        self.leader = max(self.leader, result["score"])
+        hopeless = best_case(scores, result["most_epochs"], result["patience"]) < self.leader
+        return self.STOP if hopeless and not self.spared(trial.config) else self.CONTINUE

@@ -46,9 +46,11 @@ def _run_trial(
         outcome = json.dumps(
             {"curve": curve, "seconds": time.perf_counter() - started, "status": "finished" if over else "running"}
         )
-        tune.report({"epoch": len(curve), "score": best[base["valid_metric"]], "over": over, "outcome": outcome})
+        asked = base | point
+        rule = {"most_epochs": asked["epochs"], "patience": asked["stopping_step"], "over": over}
+        tune.report({"epoch": len(curve), "score": best[base["valid_metric"]], "outcome": outcome} | rule)
 
-    if key_of(point) in ended:  # Replaying its curve restores what the searcher and ASHA knew.
+    if key_of(point) in ended:  # Replaying its curve restores what the searcher and the pruner knew.
         earlier = ended[key_of(point)]
         for epoch, best in enumerate(earlier.curve, 1):
             report(best, earlier.status == "finished" and epoch == len(earlier.curve))
@@ -66,7 +68,8 @@ def _run_trial(
             report(validated_pipeline(trainer, dataset, valid)[1], True)
     except Exception as error:  # Raising it would make Ray restart the trial, only to fail again.
         message = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        tune.report({"epoch": len(curve), "score": 0, "outcome": json.dumps({"status": "failed", "error": message})})
+        outcome = json.dumps({"status": "failed", "error": message})
+        tune.report({"epoch": len(curve), "score": 0, "over": True, "outcome": outcome})
 
 
 class _Recorder(tune.Callback):
@@ -88,7 +91,7 @@ class _Recorder(tune.Callback):
         self._update(trial, **json.loads(result["outcome"]))
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        # Ray does not pass on the result at which ASHA stops a trial.
+        # Ray does not pass on the result at which a trial is pruned.
         outcome = json.loads(trial.last_result.get("outcome", "{}"))
         if entry := self._update(
             trial, **outcome | ({"status": "pruned"} if outcome.get("status") == "running" else {})
@@ -138,7 +141,7 @@ def run_search(
         metric="score",
         mode="max",
         search_alg=searcher,
-        scheduler=Pruner(lambda config: _point_in(config) in defaults) if search.prune else None,
+        scheduler=Pruner(lambda config: _point_in(config) in defaults) if search.prunes else None,
         num_samples=samples,
         max_concurrent_trials=parallel,
         time_budget_s=time_left,

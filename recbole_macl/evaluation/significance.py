@@ -42,6 +42,11 @@ def intervals(tables: Sequence[np.ndarray], sessions: np.ndarray | None = None) 
     ]
 
 
+def margin_over_seeds(scores: np.ndarray) -> float:
+    """Half the width of the 95% interval of the mean of one score a seed, by Student's t. One seed gives 0."""
+    return float(stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores)) if len(scores) > 1 else 0.0
+
+
 def paired_p_values(
     reference: np.ndarray, others: Sequence[np.ndarray], sessions: np.ndarray | None = None
 ) -> list[float]:

@@ -7,6 +7,11 @@ from recbole_macl.data.sessions import Sessions
 _LENGTHS = {"1": (1, 1), "2": (2, 2), "3-4": (3, 4), "5-9": (5, 9), "10+": (10, np.inf)}
 
 
+def repeats(test: Sessions) -> np.ndarray:
+    """True for the sessions whose target is in their history."""
+    return np.bincount(test.owners, test.items == test.targets[test.owners]) > 1
+
+
 def slices(test: Sessions, counts: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
     """Masks over the sessions, by kind and name, without the empty ones. ``counts`` are training events.
 
@@ -14,7 +19,7 @@ def slices(test: Sessions, counts: np.ndarray) -> dict[str, dict[str, np.ndarray
     """
     history, seen = test.lengths - 1, counts[test.targets]
     head = seen >= np.quantile(counts[counts > 0], 0.8, method="higher")
-    repeated = np.bincount(test.owners, test.items == test.targets[test.owners]) > 1
+    repeated = repeats(test)
     kinds = {
         "history length": {name: (low <= history) & (history <= high) for name, (low, high) in _LENGTHS.items()},
         "target popularity": {

@@ -69,7 +69,9 @@ def _samples(contest: Contest) -> list[dict[str, Any]]:
     return samples
 
 
-def render_page(parts: list[tuple[Contest, list[Table], list[Sliced]]]) -> str:
+def render_page(
+    opening: list[Table], sweep: bytes | None, parts: list[tuple[Contest, list[Table], list[Sliced]]]
+) -> str:
     sections = [
         {
             "name": contest.name,
@@ -82,4 +84,6 @@ def render_page(parts: list[tuple[Contest, list[Table], list[Sliced]]]) -> str:
         for contest, tables, sliced in parts
     ]
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
-    return templates.get_template("page.html.j2").render(sections=sections)
+    return templates.get_template("page.html.j2").render(
+        opening=opening, sweep=_data_url(sweep, "png"), sections=sections
+    )

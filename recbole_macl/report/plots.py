@@ -15,17 +15,17 @@ from recbole_macl.report.summary import Sliced, display_name
 _COLOURS = [matplotlib.colormaps["tab20"](index) for index in [*range(0, 20, 2), *range(1, 20, 2)]]
 
 
-def _colour(index: int) -> Any:
+def colour(index: int) -> Any:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     return text.replace("$", r"\$")  # Or matplotlib would read mathematics.
 
 
 def _new_axes(title: str) -> Any:
     axes = Figure(figsize=(9, 3.4), layout="constrained").subplots()
-    axes.set_title(_plain(title), loc="left", fontsize=11)
+    axes.set_title(plain_text(title), loc="left", fontsize=11)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
     axes.set_axisbelow(True)
@@ -47,7 +47,13 @@ def slice_plot(sliced: Sliced) -> bytes:
         errors = np.abs(values[:, 1:] - values[:, :1]).T
         centres = places + (index + 0.5) * width - 0.425
         axes.bar(
-            centres, values[:, 0], width, yerr=errors, color=_colour(index), label=_plain(model), error_kw={"lw": 0.7}
+            centres,
+            values[:, 0],
+            width,
+            yerr=errors,
+            color=colour(index),
+            label=plain_text(model),
+            error_kw={"lw": 0.7},
         )
     axes.set_xticks(places, [label.replace(" (", "\n(") for label in sliced.labels])
     axes.set_ylabel("%")
@@ -59,8 +65,8 @@ def learning_curves(contest: Contest) -> bytes:
     for index, runs in enumerate(contest.finished.values()):
         for run in runs:
             scores = [epoch["valid"]["hit@20"] * 100 for epoch in run.history]
-            label = _plain(display_name(run)) if run is runs[0] else None
-            axes.plot(range(1, len(scores) + 1), scores, marker="o", markersize=3, color=_colour(index), label=label)
+            label = plain_text(display_name(run)) if run is runs[0] else None
+            axes.plot(range(1, len(scores) + 1), scores, marker="o", markersize=3, color=colour(index), label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="epoch", ylabel="%")
     return _svg(axes)
@@ -69,10 +75,10 @@ def learning_curves(contest: Contest) -> bytes:
 def weight_spread(contest: Contest) -> bytes | None:
     """The adaptive weights at the last step of each first seed's best epoch, if any model has them."""
     boxes = []
-    for model, (run, *_) in contest.finished.items():
+    for entrant, (run, *_) in contest.finished.items():
         for level, spread in run.history[run.metrics["best_epoch"] - 1].get("adaptive_weights", {}).items():
             box = dict(zip(("whislo", "q1", "med", "q3", "whishi"), spread["quantiles"], strict=True))
-            boxes.append(box | {"label": f"{_plain(model)}\n{level}s\nr = {spread['correlation']:.2f}"})
+            boxes.append(box | {"label": f"{plain_text(str(entrant))}\n{level}s\nr = {spread['correlation']:.2f}"})
     if not boxes:
         return None
     axes = _new_axes("Adaptive weights, 5th to 95th percentile; r is their correlation with the loss")

@@ -1,4 +1,4 @@
-"""The figures of a comparison, as tables."""
+"""A comparison's rows, times and slices."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,29 +6,34 @@ from typing import Any
 import numpy as np
 
 from recbole_macl.evaluation.outcomes import HEADLINE, Contest, Outcome, is_ours
-from recbole_macl.evaluation.significance import holm, intervals, paired_p_values
+from recbole_macl.evaluation.significance import intervals
 from recbole_macl.evaluation.slices import slices
-from recbole_macl.report.tables import Cell, Table, paper_name
-
-LEVEL = 0.01  # The paper's.
-PValues = dict[tuple[str, str, str], float]  # By data set, model and metric.
+from recbole_macl.report.tables import Cell, Table, paper_name, place_in
 
 
 def display_name(run: Outcome) -> str:
-    model = run.settings.model
-    if is_ours(model) and not run.error and not run.metrics["modalities"]:
-        return f"{model} (no content)"
-    return {"UniSRec": "UniSRec (not pre-trained)", "SRGNN": "SR-GNN"}.get(model, model)
+    name = run.entrant.model
+    name = {"UniSRec": "UniSRec (not pre-trained)", "SRGNN": "SR-GNN"}.get(name, name) + run.entrant.variant
+    if run.error:
+        return name
+    if is_ours(name) and not run.metrics["modalities"]:
+        name += " (no content)"
+    if run.entrant.stages and run.entrant.rerank and not run.metrics["reranked"]:
+        name += " (too few sessions to fit it)"
+    return name
 
 
 def result_row(contest: Contest, run: Outcome) -> dict[str, Any]:
     row = {"dataset": contest.name, "model": run.settings.model, "seed": run.settings.seed} | dict.fromkeys(HEADLINE)
+    variant = {"rerank": run.entrant.rerank} | ({run.entrant.swept: run.entrant.value} if run.entrant.swept else {})
     if run.error:
-        return row | {"status": "failed", "error": run.error}
-    seconds = run.metrics["seconds"]
+        return row | variant | {"status": "failed", "error": run.error}
+    seconds, non_repeats = run.metrics["seconds"], contest.non_repeats
     return (
         row
+        | variant
         | run.metrics["test"]
+        | {f"non_repeat_{m}": contest.credit(run, m)[non_repeats].mean() for m in HEADLINE if non_repeats.any()}
         | {f"valid_{name}": value for name, value in run.metrics["valid"].items()}
         | {
             "coverage@20": len(np.unique(run.lists[run.lists > 0])) / len(contest.dataset.catalogue),
@@ -42,74 +47,6 @@ def result_row(contest: Contest, run: Outcome) -> dict[str, Any]:
             "error": "",
         }
     )
-
-
-def corrected_p_values(contests: list[Contest]) -> PValues:
-    """Every model against its data set's reference, corrected over the whole comparison."""
-    raw: PValues = {}
-    for contest in contests:
-        others = [model for model in contest.finished if model != contest.reference]
-        for metric in HEADLINE if others and contest.reference else ():
-            tables = [contest.scores(model, metric) for model in (str(contest.reference), *others)]
-            keys = [(contest.name, model, metric) for model in others]
-            raw.update(zip(keys, paired_p_values(tables[0], tables[1:], contest.test.sessions), strict=True))
-    return dict(zip(raw, holm(list(raw.values())), strict=True))
-
-
-def _place(value: float, column: list[float]) -> int:
-    better = len({round(other, 9) for other in column if other > value + 1e-9})
-    return better + 1 if better < 2 and len(column) > better + 1 else 0
-
-
-def accuracy_table(contest: Contest, p_values: PValues) -> Table:
-    """The paper's Table 2."""
-    scores = {m: {model: contest.scores(model, m).mean(0) * 100 for model in contest.finished} for m in HEADLINE}
-    rows = []
-    for model, first in {run.settings.model: run for run in contest.outcomes}.items():
-        row = [Cell(display_name(first))]
-        for metric in HEADLINE:
-            if model not in contest.finished:
-                row.append(Cell("failed"))
-                continue
-            values = scores[metric][model]
-            spread = f" ± {values.std(ddof=1):.2f}" if len(values) > 1 else ""
-            star = "*" if p_values.get((contest.name, model, metric), 1) < LEVEL else ""
-            row.append(
-                Cell(
-                    f"{values.mean():.2f}{spread}{star}",
-                    _place(values.mean(), [v.mean() for v in scores[metric].values()]),
-                )
-            )
-        rows.append(row)
-    reference = contest.reference
-    for model in contest.finished:
-        if is_ours(model) and reference and model != reference:
-            pairs = [
-                (scores[m][model].mean(), scores[m][reference].mean(), p_values[contest.name, model, m])
-                for m in HEADLINE
-            ]
-            gains = [
-                f"{ours / base - 1:+.1%} (p {'< 0.001' if p < 0.001 else f'= {p:.3f}'})" if base else "-"
-                for ours, base, p in pairs
-            ]
-            rows.append([Cell(f"{model} over {reference}"), *map(Cell, gains)])
-    seeds = len({run.settings.seed for run in contest.outcomes})
-    rows_scored, sessions = len(contest.test.rows), len(contest.dataset.test)
-    prefixes = f"all {rows_scored:,} prefixes of " if rows_scored != sessions else ""
-    note = f"Test scores in percent on {prefixes}{sessions:,} sessions, "
-    note += (
-        f"mean ± standard deviation of {seeds} seeds."
-        if seeds > 1
-        else "one seed, so the tests leave out how seeds vary."
-    )
-    if reference and len(contest.finished) > 1:
-        why = "" if is_ours(reference) else ", the best baseline on validation"
-        note += (
-            f" * differs from {reference}{why} (p < {LEVEL}, paired bootstrap over sessions and seeds, Holm-corrected)."
-        )
-    failures = {run.settings.model: run.error for run in contest.outcomes if run.error}
-    note += "".join(f" {model} failed: {error}" for model, error in failures.items())
-    return Table(f"Accuracy on {contest.name}", ["Model", *map(paper_name, HEADLINE)], rows, note)
 
 
 def cost_table(contest: Contest) -> Table:
@@ -146,7 +83,7 @@ class Sliced:
             + [
                 Cell(
                     f"{mean:.1f} ({low:.1f} to {high:.1f})",
-                    _place(mean, [other[at, 0] for other in self.values.values()]),
+                    place_in(mean, [other[at, 0] for other in self.values.values()]),
                 )
                 for at, (mean, low, high) in enumerate(values)
             ]

@@ -27,6 +27,18 @@ class Table:
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
+    # Headings that share out the columns after the first evenly.
+    groups: tuple[str, ...] = ()
+
+    @property
+    def group_width(self) -> int:
+        return (len(self.columns) - 1) // max(1, len(self.groups))
+
+
+def place_in(value: float, column: list[float]) -> int:
+    """A cell's ``place``. The last of a column is not marked, even if it is the second."""
+    better = len({round(other, 9) for other in column if other > value + 1e-9})
+    return better + 1 if better < 2 and len(column) > better + 1 else 0
 
 
 def paper_name(metric: str) -> str:
@@ -42,7 +54,9 @@ def as_markdown(table: Table) -> str:
     def cell(one: Cell) -> str:
         return {1: "**{}**", 2: "_{}_"}.get(one.place, "{}").format(escaped(one.text))
 
-    lines = [map(escaped, table.columns), ["---"] * len(table.columns), *(map(cell, row) for row in table.rows)]
+    above = ["", *(group for group in table.groups or [""] for _ in range(table.group_width))]
+    columns = [f"{group} {column}" for group, column in zip(above, table.columns, strict=True)]
+    lines = [map(escaped, columns), ["---"] * len(table.columns), *(map(cell, row) for row in table.rows)]
     body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     return f"### {escaped(table.title)}\n\n{body}\n{escaped(table.note)}".rstrip() + "\n"
 
@@ -59,9 +73,14 @@ def as_latex(table: Table) -> str:
     header, *rows = (
         " & ".join(line) + r" \\" for line in [map(escaped, table.columns), *(map(cell, r) for r in table.rows)]
     )
-    lines = [r"\begin{table*}", r"\centering\small", rf"\caption{{{escaped(f'{table.title}. {table.note}')}}}"]
-    lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
+    size = r"\scriptsize\setlength{\tabcolsep}{2pt}" if len(table.columns) > 9 else r"\small"
+    lines = [r"\begin{table*}", rf"\centering{size}", rf"\caption{{{escaped(f'{table.title}. {table.note}')}}}"]
+    lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}", r"\toprule"]
+    if table.groups:
+        width = table.group_width
+        lines.append("".join(rf" & \multicolumn{{{width}}}{{c}}{{{escaped(name)}}}" for name in table.groups) + r" \\")
+        lines += [rf"\cmidrule(lr){{{first}-{first + width - 1}}}" for first in range(2, len(table.columns), width)]
+    return "\n".join([*lines, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""])
 
 
 def as_csv(rows: Iterable[Mapping[str, Any]]) -> str:

@@ -30,6 +30,19 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | float | Path) else value
 
 
+def from_text(value: Any) -> Any:
+    """A flag's text read as YAML data. Unlike RecBole's ``eval``, this runs nothing."""
+    if isinstance(value, list):
+        return [from_text(part) for part in value]
+    if not isinstance(value, str):
+        return value
+    try:
+        parsed = yaml.safe_load(value)
+        return from_text(parsed) if isinstance(parsed, list) else float(parsed) if isinstance(parsed, str) else parsed
+    except (yaml.YAMLError, ValueError):  # YAML leaves 1e-3 as text, hence the attempt at a float.
+        return value
+
+
 def _plain_name(name: str) -> str:
     if not name or name.startswith(".") or any(mark in name for mark in "/\\\0"):
         raise ValueError("it must be a plain folder name; give the folder above it as data_path")
@@ -79,9 +92,8 @@ def preset_values(values: Mapping[str, Any], keys: Iterable[str]) -> dict[str, A
 
 def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
     names = {*known, "config_files"}
-    for key in given:
-        if key not in names:
-            raise UserError(f"Unknown setting {key}.{did_you_mean(key, names)} --help lists them all.")
+    if unknown := [f"Unknown setting {key}.{did_you_mean(key, names)}" for key in given if key not in names]:
+        raise UserError(f"{' '.join(unknown)} --help lists them all.")
 
 
 class Settings(BaseModel):
@@ -148,7 +160,9 @@ class CommonSettings(Settings):
 
     dataset: DatasetName = Field(description="Name of the data set.")
     data_path: Location = Field(description="Folder that holds converted data sets.")
-    preset: Literal["paper"] | None = Field(description="`paper` takes the settings that the paper states.")
+    preset: Literal["paper", "tuned"] | None = Field(
+        description="`paper` takes the settings that the paper states, and `tuned` a search's stored winner."
+    )
     seed: int = Field(ge=0, lt=2**32, description="Seed of every random choice.")
     use_gpu: bool = Field(description="Use CUDA when there is a device.")
     show_progress: bool = Field(description="Show progress on standard error.")

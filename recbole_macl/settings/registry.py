@@ -3,15 +3,13 @@
 import re
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from pydantic.fields import FieldInfo
 
 from recbole_macl.errors import UserError, did_you_mean
-from recbole_macl.settings.base import PROPS, Settings, props, read_yaml
-from recbole_macl.settings.recbole_keys import from_text
+from recbole_macl.settings.base import PROPS, Settings, from_text, props, read_yaml
+from recbole_macl.settings.flat_data import recboles_folder
 
 _FROM_RECBOLE = (
     "BERT4Rec Caser CORE FOSSIL FPMC GCSAN GRU4Rec HGN HRM LightSANs NARM NextItNet NPE RepeatNet SASRec SHAN SINE "
@@ -77,6 +75,11 @@ def own_options() -> dict[str, FieldInfo]:
     return {key: field for options in reversed(classes) for key, field in options.model_fields.items()}
 
 
+def every_option() -> set[str]:
+    """The keys that any known model takes."""
+    return {key for name in model_names() for key in find_model(name).defaults}
+
+
 def find_model(name: str) -> ModelEntry:
     """Names ignore case and hyphens. ``package.module:Class`` is a user's class."""
     if ":" in name:
@@ -102,9 +105,7 @@ def find_model(name: str) -> ModelEntry:
 def _recboles_defaults(name: str) -> dict[str, Any]:
     if name not in _FROM_RECBOLE:
         return {}
-    spec = find_spec("recbole")
-    assert spec is not None and spec.origin is not None
-    values = read_yaml(Path(spec.origin).parent / "properties" / "model" / f"{name}.yaml")
+    values = read_yaml(recboles_folder() / "properties" / "model" / f"{name}.yaml")
     return {key: from_text(value) for key, value in values.items()}
 
 

@@ -8,26 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from recbole_macl.errors import UserError
-from recbole_macl.settings.base import props, read_yaml, refuse_unknown
-from recbole_macl.settings.recbole_keys import from_text
-from recbole_macl.settings.study import TuneSettings
-from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
+from recbole_macl.settings.base import PROPS, from_text, props, read_yaml, refuse_unknown
+from recbole_macl.settings.study import FIXED_IN_A_STUDY, TuneSettings
+from recbole_macl.settings.train import TrainSettings
 
 Point = dict[str, Any]
 DEFAULT_TRIALS, MAX_TRIALS = 20, 10_000
-# Trials must be scored alike, on the same sessions.
-_NOT_SEARCHED = {
-    *CIRCUMSTANCES,
-    "model",
-    "dataset",
-    "preset",
-    "refit",
-    "topk",
-    "metrics",
-    "valid_metric",
-    "valid_sessions",
-    "targets",
-}
 
 
 @dataclass(frozen=True)
@@ -61,13 +47,13 @@ def search_space(search: TuneSettings, base: TrainSettings, said: Mapping[str, A
         described = search.space if isinstance(search.space, dict) else read_yaml(search.space)
     else:
         family = props(f"model/{base.model}")
-        described = props(f"search/{base.model}") or props(f"search/{family.get('extends')}") or props("search/default")
-        fixed = {*said, *(family if "extends" in family else ())}
-        described = (
-            {} if base.model == "Pop" else {k: v for k, v in described.items() if k in base.flat() and k not in fixed}
+        nearest = next(
+            n for n in (base.model, family.get("extends"), "default") if (PROPS / f"search/{n}.yaml").exists()
         )
+        fixed = {*said, *(family if "extends" in family else ())}
+        described = {k: v for k, v in props(f"search/{nearest}").items() if k in base.flat() and k not in fixed}
     refuse_unknown(described, base.flat())
-    if forbidden := sorted(described.keys() & _NOT_SEARCHED):
+    if forbidden := sorted(described.keys() & FIXED_IN_A_STUDY):
         raise UserError(f"{forbidden[0]} cannot be searched: all trials must be scored alike.")
     return {key: _dimension(key, value) for key, value in described.items()}
 

@@ -1,6 +1,7 @@
 """Settings of one run."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, Self
@@ -14,18 +15,21 @@ from recbole_macl.settings.base import (
     Location,
     Settings,
     Several,
+    from_text,
     preset_values,
     props,
     refuse_unknown,
     stated,
 )
-from recbole_macl.settings.recbole_keys import from_text, without_recbole_keys
-from recbole_macl.settings.registry import ModelEntry, find_model, own_options
+from recbole_macl.settings.recbole_keys import RECBOLE_KEYS, translated
+from recbole_macl.settings.registry import ModelEntry, every_option, find_model
+from recbole_macl.settings.tuned import tuned_values
 
 _RANK_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
 _METRICS = (*_RANK_METRICS, "itemcoverage", "averagepopularity", "giniindex", "shannonentropy", "tailpercentage")
 # These say where and how a run happens. They do not change what it learns.
 CIRCUMSTANCES = {"data_path", "raw_path", "output", "resume", "show_progress", "use_gpu", "gpu_id"}
+CIRCUMSTANCES |= {"log_wandb", "wandb_project"}
 
 
 def _metric(name: str) -> str:
@@ -107,6 +111,11 @@ class TrainSettings(CommonSettings):
     eval_batch_size: int = Field(ge=1, description="Most sessions scored at once.")
     gpu_id: Annotated[int, Field(ge=0)] | None = Field(description="Which of the visible CUDA devices to use.")
     threads: PositiveInt | None = Field(description="CPU threads. By default torch's choice.")
+    log_wandb: bool = Field(description="Also log the settings and figures to Weights & Biases.")
+    wandb_project: str = Field(description="The project to log to there.")
+    flat_data: dict[str, Any] | None = Field(
+        description="RecBole's keys that say how a flat data set is read. Give them by their own names."
+    )
     options: dict[str, Any] = Field(exclude=True)
 
     @model_validator(mode="after")
@@ -160,21 +169,45 @@ class TrainSettings(CommonSettings):
     def resolve(cls, given: Mapping[str, Any]) -> Self:
         said = stated(given)
         model = find_model(str(said.get("model", cls.defaults()["model"])))
-        said = {key: value for key, value in said.items() if key in model.defaults} | without_recbole_keys(
-            {key: value for key, value in said.items() if key not in model.defaults}
-        )
-        if said.get("gpu_id") == "":  # RecBole's way to ask for the CPU.
-            said |= {"gpu_id": None, "use_gpu": False}
+        own = {key: value for key, value in said.items() if key in model.defaults}
+        rest, problems = translated({key: value for key, value in said.items() if key not in own}, cls.defaults())
         known = cls.keys_for(model)
-        unknown = said.keys() - set(known)
-        if unknown and (foreign := sorted(unknown & own_options().keys())):
-            raise UserError(f"{model.name} does not take {foreign[0]}. See --model={model.name} --help.")
-        refuse_unknown(said, known)
-        for_dataset = props(f"dataset/{said.get('dataset', cls.defaults()['dataset'])}").get("options", {})
+        problems += _not_taken(
+            {k: v for k, v in rest.items() if k not in known}, model, bool(said.keys() & RECBOLE_KEYS)
+        )
+        try:
+            settings = cls._layered(own | {key: value for key, value in rest.items() if key in known}, model)
+        except UserError as error:
+            problems.append(str(error))
+        if problems:  # All at once, so that a file is mended in one go.
+            raise UserError("\n".join(problems))
+        return settings
+
+    @classmethod
+    def _layered(cls, said: dict[str, Any], model: ModelEntry) -> Self:
+        """What was said, over the preset, the data set's defaults, the model's and the general ones."""
+        dataset = str(said.get("dataset", cls.defaults()["dataset"]))
+        for_dataset = props(f"dataset/{dataset}").get("options", {})
         defaults = {key: for_dataset.get(key, value) for key, value in model.defaults.items()}
-        values = defaults | preset_values(said, known) | said | {"model": model.name}
+        tuned = said.get("preset") == "tuned"
+        preset = tuned_values(model.name, dataset) if tuned else preset_values(said, cls.keys_for(model))
+        values = defaults | preset | said | {"model": model.name}
         options = {key: values.pop(key) for key in model.defaults if key not in cls.model_fields}
         return cls.check(cls.defaults() | values | {"options": _checked_options(options, model)})
+
+
+def _not_taken(values: Mapping[str, Any], model: ModelEntry, for_recbole: bool) -> list[str]:
+    """A sentence for each key. RecBole passes over other models' options, so a file written for it may hold some."""
+    others = sorted(values.keys() & every_option()) if values else []
+    passed = [key for key in others if for_recbole and (key != "loss_type" or values[key] == "CE")]
+    if ignored := [key for key in passed if key != "loss_type"]:
+        warnings.warn(f"{model.name} does not take {', '.join(ignored)}: passed over, as in RecBole.", stacklevel=1)
+    problems = [f"{model.name} does not take {k}. See --model={model.name} --help." for k in others if k not in passed]
+    try:
+        refuse_unknown([key for key in values if key not in others], TrainSettings.keys_for(model))
+    except UserError as error:
+        problems.append(str(error))
+    return problems
 
 
 @cache

@@ -11,6 +11,7 @@ from recbole_macl.cluster.connection import connected
 from recbole_macl.errors import UserError
 from recbole_macl.files import as_plain_data, fingerprint, occupying, write_json
 from recbole_macl.settings.base import stated
+from recbole_macl.settings.entrants import Entrant
 from recbole_macl.settings.space import search_space
 from recbole_macl.settings.study import CompareSettings
 from recbole_macl.settings.train import TrainSettings
@@ -63,7 +64,7 @@ def compare(**given: Any) -> Comparison:
             stack.enter_context(connected(how.ray_address))
         contests = []
         for name, dataset in datasets.items():
-            models = {model: values for (on, model), values in plan.items() if on == name}
+            models = {entrant: values for (on, entrant), values in plan.items() if on == name}
             contests.append(Contest(name, dataset, _outcomes(dataset, models, how, folder / name)))
         results, tables = write_comparison(folder, contests)
     if (results["status"] == "failed").all():
@@ -72,28 +73,28 @@ def compare(**given: Any) -> Comparison:
 
 
 def _outcomes(
-    dataset: "Dataset", models: dict[str, dict[str, Any]], how: CompareSettings, folder: Path
+    dataset: "Dataset", models: dict[Entrant, dict[str, Any]], how: CompareSettings, folder: Path
 ) -> list["Outcome"]:
     from recbole_macl.evaluation.outcomes import read_outcome
     from recbole_macl.workflows.several_runs import carry_out_all, failure_of
 
     runs, failures = [], {}
-    for model, values in models.items():
-        home = folder / re.sub(r"[^\w.-]", "_", model)
+    for entrant, values in models.items():
+        home = folder / re.sub(r"[^\w.-]", "_", entrant.model)
         if how.trials or how.time_limit:
-            failures[model] = failure_of(partial(_tune_in_place, values, dataset, how, home))
+            failures[entrant] = failure_of(partial(_tune_in_place, values, dataset, how, home))
         for seed in dict.fromkeys(how.seeds or [TrainSettings.resolve(values).seed]):
             settings = TrainSettings.resolve(values | {"seed": seed})
-            runs.append((settings, home / f"seed-{seed}-{fingerprint([dataset.fingerprint, settings.essence()])}"))
-    errors = iter(carry_out_all(dataset, [run for run in runs if not failures.get(run[0].model)], how))
-    return [
-        read_outcome(dataset, settings, path, failures.get(settings.model) or next(errors)) for settings, path in runs
-    ]
+            name = f"seed-{seed}-{fingerprint([dataset.fingerprint, settings.essence()])}"
+            runs.append((entrant, settings, home / name))
+    due = [(settings, path) for entrant, settings, path in runs if not failures.get(entrant)]
+    errors = iter(carry_out_all(dataset, due, how))
+    return [read_outcome(dataset, *run, failures.get(run[0]) or next(errors)) for run in runs]
 
 
 def _tune_in_place(values: dict[str, Any], dataset: "Dataset", how: CompareSettings, home: Path) -> None:
     base = TrainSettings.resolve(values)
-    if space := search_space(how, base, values):
-        budget = [how.trials, how.time_limit, how.search, how.prune, repr(space)]
+    if space := {key: one for key, one in search_space(how, base, values).items() if key not in (how.sweep or ())}:
+        budget = [how.trials, how.time_limit, how.search, how.prunes, repr(space)]
         folder = home / f"search-{fingerprint([dataset.fingerprint, base.essence() | {'refit': False}, budget])}"
         values |= find_best(dataset, base, how, space, folder)[1].point

@@ -1,9 +1,9 @@
 """Open a run's data set, and make a named one on first use."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 
+from recbole_macl.adapt.flat_dataset import read_flat_dataset
 from recbole_macl.data.atomic_format import MANIFEST
 from recbole_macl.data.atomic_reader import read_dataset
 from recbole_macl.data.dataset import Dataset
@@ -11,12 +11,17 @@ from recbole_macl.errors import UserError, did_you_mean
 from recbole_macl.files import holding, read_json, sha256
 from recbole_macl.progress import note
 from recbole_macl.settings.base import PROPS, props
+from recbole_macl.settings.flat_data import FlatData, is_flat, recboles_folder
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.sources.release import fetch_release, find_release, release_files
 
 
 def open_dataset(settings: TrainSettings) -> Dataset:
     folder, recipe = settings.data_path / settings.dataset, props(f"dataset/{settings.dataset}")
+    if is_flat(folder):
+        return read_flat_dataset(folder, FlatData.check(settings.flat_data or {}))
+    if settings.flat_data:
+        raise UserError(f"{', '.join(settings.flat_data)} are for a flat data set, and {folder} is not one.")
     if recipe:
         settings.data_path.mkdir(parents=True, exist_ok=True)
     with holding(folder):
@@ -39,9 +44,7 @@ def open_dataset(settings: TrainSettings) -> Dataset:
             if _made_from_another_release(folder, source):
                 _convert(settings, events=source, **recipe["convert"])
         elif not folder.exists():
-            spec = find_spec("recbole")
-            assert spec is not None and spec.origin is not None
-            stem = Path(spec.origin).parent / "dataset_example" / settings.dataset / settings.dataset
+            stem = recboles_folder() / "dataset_example" / settings.dataset / settings.dataset
             _convert(settings, events=f"{stem}.inter", items=f"{stem}.item", **recipe["convert"])
         if not (folder / f"{folder.name}.train.inter").exists():
             raise UserError(

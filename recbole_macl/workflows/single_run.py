@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
+from recbole_macl.adapt.wandb_log import Log, wandb_log
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.evaluation.cases import cases_to_test, cases_to_validate, scores_every_prefix
 from recbole_macl.files import occupying, read_json, replacing, write_json, write_text, write_yaml
@@ -44,8 +45,9 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
         if not (folder / run_folder.METRICS).exists():  # A finished run that is being extended stays whole for now.
             _write_record(folder, dataset, settings)
         board = logs.enter_context(SummaryWriter(str(folder / "tensorboard")))
+        wandb = logs.enter_context(wandb_log(settings, folder))
         fresh: list[schedule.Epoch] = []
-        trainer.fit(valid.rows, (), folder / "resume.safetensors", _logger(board, "train", fresh))
+        trainer.fit(valid.rows, (), folder / "resume.safetensors", _logger(board, wandb, "train", fresh))
         pipeline, validation = validated_pipeline(trainer, dataset, valid)
         history, best = trainer.history, schedule.best_epoch(trainer.history, settings)
         refit_history = []
@@ -54,7 +56,9 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
             stages, exclude_seen = pipeline.reranking, pipeline.exclude_seen
             del trainer, pipeline  # Two models of a large catalogue would not fit at once.
             trainer = new_trainer(dataset, settings, "test" if settings.refit == "all" else "valid")
-            trainer.fit(None, rates, folder / f"resume-refit-{best + 1}.safetensors", _logger(board, "refit", fresh))
+            trainer.fit(
+                None, rates, folder / f"resume-refit-{best + 1}.safetensors", _logger(board, wandb, "refit", fresh)
+            )
             pipeline, refit_history = refitted_pipeline(stages, exclude_seen, trainer), trainer.history
         before_test, tested = time.perf_counter(), cases_to_test(dataset, settings).rows
         test, lists = ({}, None) if settings.refit == "all" else trainer.judge.evaluate(pipeline, tested)
@@ -83,6 +87,7 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
         _write_results(folder, dataset, model, None if lists is None else (tested.ids, lists), history, metrics)
         for state in folder.glob("resume-refit-*"):
             state.unlink()
+        wandb({f"test/{name}": value for name, value in test.items()})
 
 
 def _write_record(folder: Path, dataset: Dataset, settings: TrainSettings) -> None:
@@ -120,7 +125,9 @@ def _write_results(
         _write_record(folder, dataset, model.settings)
 
 
-def _logger(board: SummaryWriter, phase: str, fresh: list[schedule.Epoch]) -> Callable[[SessionTrainer], None]:
+def _logger(
+    board: SummaryWriter, wandb: Log, phase: str, fresh: list[schedule.Epoch]
+) -> Callable[[SessionTrainer], None]:
     def log(trainer: SessionTrainer) -> None:
         epoch, number = trainer.history[-1], len(trainer.history)
         fresh.append(epoch)
@@ -130,6 +137,7 @@ def _logger(board: SummaryWriter, phase: str, fresh: list[schedule.Epoch]) -> Ca
         }
         for name, value in scalars.items():
             board.add_scalar(name.replace("@", "_at_"), value, number)
+        wandb(scalars | {f"{phase}/epoch": number})
         scores = f", validation Prec@20 {valid['hit@20'] * 100:.2f} MRR@20 {valid['mrr@20'] * 100:.2f}" if valid else ""
         line = f"{phase} epoch {number}: loss {epoch['loss']:.3f}{scores}, {epoch['seconds']:.1f} s"
         note(f"{trainer.settings.model} {line}", trainer.settings.show_progress)

@@ -86,7 +86,6 @@ class TestOnOneRay:
         datasets = ring(), replace(ring(), test=replace(ring().test, items=ring().test.items[::-1]))
         how = MARKOV | {
             "search": "grid",
-            "prune": False,
             "space": {"embedding_size": [1, 32], "fault": ["none", "raise"]},
         }
         one, other = (tune(**write(tmp_path / f"{at}/shop", data), **how) for at, data in enumerate(datasets))
@@ -102,7 +101,7 @@ class TestOnOneRay:
         space = {"learning_rate": {"loguniform": [1e-5, 0.01]}}
         search = tune(**shop, **MARKOV, search="optuna", trials=6, parallel=1, space=space)
         assert len(search.trials) == 6 and search.best == {"learning_rate": 0.01}
-        assert any(trial.status == "pruned" and len(trial.curve) == 1 for trial in search.trials)
+        assert any(trial.status == "pruned" and len(trial.curve) < 4 for trial in search.trials)
 
     def test_compare_gives_each_model_the_same_budget(self, shop):
         comparison = compare(**shop, models="SKNN,MACLPlus", trials=2, epochs=1)

@@ -17,6 +17,7 @@ from recbole_macl.errors import UserError
 from recbole_macl.models.macl.contrast import AdaptiveContrast
 from recbole_macl.models.macl.fusion import GatedFusion
 from recbole_macl.models.macl.options import MACLOptions
+from recbole_macl.models.macl.techniques import chosen_techniques
 from recbole_macl.models.scorer import Ability, ProductScorer, candidates_for
 from recbole_macl.nn.frozen_content import FrozenContent
 from recbole_macl.nn.id_views import OPERATORS
@@ -59,7 +60,7 @@ class MACL(ProductScorer):
         self.register_buffer("has_id", torch.from_numpy(has_id))
         self.candidates = candidates_for(config, data.counts, has_id)
         self.ids = new_embedding(self.n_items, width, sparse=self.candidates.samples is not None)
-        self.techniques = list(self.content.pool) if options.views == "content" else []
+        self.techniques = chosen_techniques(options.views, list(self.content.pool))
         self.heads = nn.ModuleDict({view: nn.Linear(data.views[view].shape[1], width) for view in self.techniques})
         self.view_dropout = Dropout(_VIEW_DROPOUT)
         self.item_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)

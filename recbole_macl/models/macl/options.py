@@ -1,11 +1,11 @@
 """The options of MACL and MACLPlus. This file imports no torch, so that ``--help`` is quick."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from recbole_macl.settings import options as shared
-from recbole_macl.settings.base import Settings
+from recbole_macl.settings.base import Settings, as_list
 
 
 class FusionOptions(Settings):
@@ -17,8 +17,9 @@ class FusionOptions(Settings):
     id_dropout: float = Field(
         ge=0, lt=1, description="Share of items that go without their ID at a step, as new items must."
     )
-    views: Literal["content", "id"] = Field(
-        description="Contrast with text and photo views, or with ID views (MACL-com)."
+    views: Annotated[str, BeforeValidator(lambda names: ",".join(map(str, as_list(names) or [])))] = Field(
+        min_length=1,
+        description="Contrast with all text and photo views (`content`), with some by name, or with ID views (`id`).",
     )
     item_weight: float = Field(ge=0, description="Weight of the contrast between items.")
     session_weight: shared.ContrastWeight
