@@ -13,9 +13,8 @@ from statistics import median_low
 
 from recbole_macl.errors import UserError
 from recbole_macl.sources.sql import Database, file_argument, first_row, literal
-from recbole_macl.sources.unpacking import blocks, lines
+from recbole_macl.sources.unpacking import MAX_ROW_BYTES, blocks, lines
 
-MAX_ROW_BYTES = 2_000_000
 _SEPARATORS = "\t", "::", ";", ",", "|"
 _TOP = 200  # Lines that show the layout.
 _NUMBER_OR_DATE = re.compile(r"-?\d[\d.]*|\d{4}-\d\d-\d\d.*")

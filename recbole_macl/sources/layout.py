@@ -13,6 +13,7 @@ from recbole_macl.sources.sql import Database
 from recbole_macl.sources.tables import Table
 from recbole_macl.sources.time_columns import mostly, time_columns
 
+MAX_COLUMNS = 2000
 _TIME_AFTER_TIME = r"\d{9,}(\.\d+)?[ ,;|]+\d{9}|\d{4}-\d\d-\d\d[^,;|]*[,;|] ?\d{4}-"
 
 
@@ -36,6 +37,8 @@ class Layout:
 
 def layout_of(db: Database, table: Table, request: Request) -> Layout:
     settings = request.settings
+    if len(table.types) > MAX_COLUMNS:
+        raise UserError(f"{table.label} has more than {MAX_COLUMNS:,} columns, which is the limit for a log.")
     sample = columns.sample_of(db, table, settings.missing)
     items = columns.item_columns(table, sample, settings.item_col, with_targets=not request.histories)
     session, user = columns.session_and_user(table, sample, dict(settings))

@@ -23,6 +23,7 @@ from recbole_macl.errors import UserError
 from recbole_macl.settings.base import as_list
 
 MAX_LINE = 16_000_000
+MAX_ROW_BYTES = 2_000_000  # Of a text table.
 MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_SHEET_CELLS = 30_000_000
 # Logs unpack to 5 to 30 times their size. A small file may unpack to any multiple.
@@ -31,11 +32,11 @@ MAX_EXPANSION, _SMALL = 200, 100_000_000
 PARQUET, JSON, ATOMIC = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json"), (".inter", ".item")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".zip", *PARQUET, *JSON, *ATOMIC, *WORKBOOKS)
-_OPENERS: dict[str, Callable[[Path], Any]] = {
+_OPENERS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path: pa.input_stream(path, "zstd"),
+    ".zst": lambda file: pa.input_stream(file, "zstd"),
 }
 _DAMAGE = EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, CalamineError
 _NO_TABLE = re.compile(r"[._]|~\$|readme|licen[sc]e|manifest\.json", re.I)
@@ -48,7 +49,13 @@ def reading(source: object) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise UserError(f"{source} is a cut-off or damaged archive ({error}). Fetch or export it again.") from error
+    except RecursionError as error:
+        raise UserError(f"{source} has records that are nested too deeply.") from error
     except (duckdb.Error, UnicodeError, OSError, csv.Error) as error:
+        if "Parallel CSV Reader" in str(error):  # DuckDB's complaint about a row that outgrows its buffer.
+            raise UserError(
+                f"{source} has a row past the limit of {MAX_ROW_BYTES:,} bytes, or a quote that is never closed."
+            ) from error
         reason = re.split(r"Possible (?:fixes|Solution)|The search space|\n\nLINE|\n +file = ", str(error))[0]
         reason = re.sub(r'(in |sniffing )file "[^"]*"', r"\1the file", reason)  # DuckDB names the scratch copy.
         reason = re.sub(r"(Original Line: .{100}).+", r"\1...", reason)
@@ -104,21 +111,25 @@ def _tables_in(folder: Path, label: object = None) -> list[Path]:
     return [path for path in paths if suffix_of(path) == ".inter"] or paths
 
 
-def _check_expansion(path: Path, size: int) -> None:
-    if size > max(_SMALL, MAX_EXPANSION * path.stat().st_size):
+def _check_expansion(path: Path, size: int, packed: int | None = None) -> None:
+    """``packed`` is the number of bytes that gave ``size``, if that is not yet the whole file."""
+    if size > max(_SMALL, MAX_EXPANSION * (packed or path.stat().st_size)):
         raise UserError(f"{path} unpacks to more than {MAX_EXPANSION} times its size, which is the limit.")
 
 
 def blocks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The text of a file, compressed or not, in blocks of whole lines."""
-    opener = _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))
+    opener = _OPENERS.get(path.suffix.lower(), lambda file: file)
     size = 0
-    with io.TextIOWrapper(opener(path), "utf-8-sig" if encoding == "utf-8" else encoding) as file:
+    with (
+        path.open("rb") as raw,
+        io.TextIOWrapper(opener(raw), "utf-8-sig" if encoding == "utf-8" else encoding) as file,
+    ):
         while block := file.read(1 << 20):
             rest = file.readline(MAX_LINE)
             if len(rest) == MAX_LINE:
                 raise UserError(f"{path} has a line of more than {MAX_LINE:,} characters, which is the limit.")
-            _check_expansion(path, size := size + len(block) + len(rest))
+            _check_expansion(path, size := size + len(block) + len(rest), raw.tell())
             yield block + rest
 
 

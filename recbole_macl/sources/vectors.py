@@ -34,7 +34,7 @@ def read_vectors(db: Database, modality: str, settings: ItemSettings) -> tuple[p
             raise ValueError(f"{len(ids)} ids have numbers of shape {matrix.shape}")
     except UserError:
         raise
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+    except (ValueError, KeyError, TypeError, EOFError, MemoryError, BadZipFile, zlib.error) as error:
         raise UserError(
             f"{flag} needs an id and equally many numbers for each item: a table, or an .npz file with the arrays "
             f"`ids` and `vectors`. Is it whole? ({error})"

@@ -208,6 +208,9 @@ REFUSED = {
     "lost digits": (CSV.replace(",70,", ",4.00638E+12,"), {}),
     "cannot compare the value x": (NOTED, {"keep": "note>0"}),
     "no column 1; DROP TABLE raw": (LOG, {"keep": ["1; DROP TABLE raw=1"]}),
+    "row past the limit": (NOTED.replace(",x", "," + "long " * 2_000_000, 1), {}),
+    "nested too deeply": ({"a.jsonl": '{"a":' * 5000 + "1" + "}" * 5000}, {}),
+    "2,000 columns": (",".join(f"c{at}" for at in range(2001)), {}),
     "size of 2000000 bytes": (NOTED.replace(",x", "," + "long " * 500_000, 1), {}),
 }
 
