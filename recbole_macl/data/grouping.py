@@ -12,7 +12,7 @@ _LONGEST_PAUSE = 30 * 60 * 10**6  # Between a guest's last event and the first a
 CRAWLER_EVENTS = 1000
 # or more than so many times on the clock, at this mean pace or faster,
 FAST_EVENTS, FAST_PACE = 100, 3 * 10**6
-# or more than so many, which is also this multiple of the median session's events.
+# or more than so many within a day, which is also this multiple of the median session's events.
 ODD_EVENTS, ODD_MULTIPLE = 250, 50
 
 
@@ -56,6 +56,8 @@ def tell_users_apart(events: Events, by_device: bool) -> None:
         before, after = known[changes], known[changes + 1]
         if events.clock and not whole_days(events["time"]):
             soon = events["time"][after] - events["time"][before] <= _LONGEST_PAUSE
+        elif shared[who].sum() * 10 < len(who):  # So few are shared that the ids cannot be numbers that restart.
+            soon = events["time"][after] == events["time"][before] if events.clock else np.ones(len(changes), bool)
         else:
             soon = events["row"][after] - events["row"][before] == after - before
         logs_in = np.bincount(who[changes[soon]], minlength=len(count)).astype(bool) & (count == 1)
@@ -86,8 +88,9 @@ def drop_crawlers(events: Events) -> None:
     sizes = np.bincount(events["session"])
     ends = np.cumsum(sizes)
     moments = np.bincount(events["session"][events.begins("session", "time")])
-    fast = (moments > FAST_EVENTS) & (events["time"][ends - 1] - events["time"][ends - sizes] <= moments * FAST_PACE)
-    odd = moments > max(ODD_EVENTS, ODD_MULTIPLE * np.median(sizes))
+    durations = events["time"][ends - 1] - events["time"][ends - sizes]
+    fast = (moments > FAST_EVENTS) & (durations <= moments * FAST_PACE)
+    odd = (moments > max(ODD_EVENTS, ODD_MULTIPLE * np.median(sizes))) & (durations <= DAY)
     crawls = (sizes > CRAWLER_EVENTS) | ((fast | odd) & events.clock)
     if crawls.sum() * 2 < len(sizes):  # Otherwise that is just what these sessions are like.
         events.drop(crawls[events["session"]], "events of crawlers' sessions (--crawlers=keep keeps them)")

@@ -116,6 +116,10 @@ KINDS = {
     "a blank user": (LOG.assign(session_id=VISIT // 2, user_id=None, user_pseudo_id=VISIT % 2), {}),
     "logging in": (LOG.assign(user_id=np.where(STEP < 2, "", "u7")), {}),
     "logging in from a guest id": (LOG.assign(user_id=np.where(STEP < 2, VISIT + 900, 7)), {}),
+    "one change of user, in days": (
+        shuffled(DAYS.assign(timeframe=STEP, user_id=np.where((VISIT == 3) & (STEP > 1), 99, VISIT))),
+        {},
+    ),
     "placeholders": (plus(USERS, later(USERS, 1, user_id="(not set)"), later(USERS, 2, item_id="NULL")), GAP),
     "guests": (
         plus(USERS.assign(user_id=VISIT % 5 + 1), later(USERS, 1, user_id=0), later(USERS, 2, user_id=" Guest")),

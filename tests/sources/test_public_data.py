@@ -99,4 +99,5 @@ def test_raw_diginetica_matches_pandas_session_by_session(public_data):
 
 def test_raw_otto_keeps_its_types(public_data):
     dataset = converted(events=public_data / "click-samples/otto.jsonl", min_item_count=1)
-    assert dataset.event_types == ["clicks", "carts", "orders"] and counts(dataset)[0] == 20
+    assert dataset.event_types == ["clicks", "carts", "orders"]
+    assert counts(dataset)[0] == 18  # Two of the twenty have one item. The longest, which last weeks, are no crawlers.
