@@ -1,4 +1,4 @@
-"""The same trials on Cellphones, pruned by ASHA and run to the end. Give settings of `tune` as key=value."""
+"""The same trials on Cellphones, pruned and run to the end. Give settings of `tune` as key=value."""
 
 import sys
 import tempfile

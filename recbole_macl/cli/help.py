@@ -55,7 +55,7 @@ def help_text(verb: str, model: str | None) -> str:
     lines += [f"  {name:<10} {one.summary}" for name, one in VERBS.items() if verb in (name, "train")]
     if verb == "train":
         lines += ["", textwrap.fill(f"Models: {', '.join(model_names())}", 118, subsequent_indent="  ")]
-        lines += ["Named data sets: ml-100k, cellphones, grocery, instacart"]
+        lines += ["Named data sets: ml-100k, cellphones, grocery, instacart, diginetica, tmall, nowplaying"]
         options = {key: value for key, value in entry.defaults.items() if key not in TrainSettings.model_fields}
         sections[f"Options of {entry.name} (--model=X --help shows another model's)"] = [
             (key, _shown(value), _meaning(entry.options.model_fields.get(key))) for key, value in options.items()
@@ -79,8 +79,8 @@ def settings_page() -> str:
         "# Settings",
         "",
         "Each is a flag (`--key=value`), a line of a YAML file and a keyword in Python. An unknown key or a value",
-        "out of range is an error, and no value is run as code. A standard RecBole key that is not listed passes if",
-        "it asks for what happens anyway, and is otherwise refused with the reason. `compare` and `tune` also take",
+        "out of range is an error, and no value is run as code. A standard RecBole key that is not listed works",
+        "wherever its meaning can be kept, and is otherwise refused with the reason. `compare` and `tune` also take",
         "the settings of `train`. `make docs` writes this page from the code.",
     ]
     for verb in VERBS:
