@@ -59,7 +59,7 @@ def _in_the_file_before(events: Events) -> np.ndarray:
 def _overlap(before: np.ndarray, after: np.ndarray) -> int:
     """The most items that end ``before`` and also begin ``after``."""
     lengths = len(before) - np.flatnonzero(before == after[0])
-    return next((length for length in lengths if np.array_equal(before[-length:], after[:length])), 0)
+    return next((int(length) for length in lengths if np.array_equal(before[-length:], after[:length])), 0)
 
 
 def _second_halves(events: Events) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 DAY = 86_400_000_000
+_WORTH_A_DATABASE = 100_000  # DuckDB sorts twice as fast as NumPy and on every core, but takes a while to start.
 
 
 def whole_days(times: pd.Series | np.ndarray) -> bool:
@@ -58,7 +59,10 @@ class Events:
     def sort(self, *names: str) -> None:
         """By those of these columns that exist. Equal events keep their order."""
         keys = {name: self[name] for name in names if name in self} | {"place": np.arange(len(self))}
-        with duckdb.connect() as db:  # Far quicker than NumPy's lexsort, and on every core.
+        if len(self) < _WORTH_A_DATABASE:
+            self.take(np.lexsort(list(keys.values())[::-1]))
+            return
+        with duckdb.connect() as db:
             in_order = db.from_arrow(pa.table(keys)).sort(*keys)
             self.take(in_order.select("place").fetchnumpy()["place"])
 

@@ -18,6 +18,7 @@ from recbole_macl import UserError, convert
 from recbole_macl.data.atomic_format import decode, encode_id, encode_text
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.cutting import in_pieces
+from recbole_macl.data.events import Events
 from recbole_macl.data.limits import check_size
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.files import scratch_folder
@@ -172,3 +173,11 @@ def test_a_cache_that_cannot_be_written_stops_nothing(shop, monkeypatch):
     assert (read(shop).views["text"] == ring().views["text"]).all()
     with scratch_folder() as folder:
         assert folder.is_dir()
+
+
+@pytest.mark.parametrize("count", [50, 100_000])
+def test_few_and_many_events_are_sorted_with_ties_in_the_files_order(count):
+    who, time = np.random.default_rng(0).integers(-2, 3, (2, count))
+    events = Events({"row": np.arange(count), "who": who, "time": time})
+    events.sort("who", "time", "finer")
+    assert events["row"].tolist() == np.argsort(who * 10 + time, kind="stable").tolist()
