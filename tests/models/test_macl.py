@@ -11,6 +11,7 @@ from torch.nn.functional import cosine_similarity, cross_entropy
 
 from recbole_macl.models.macl.contrast import AdaptiveContrast
 from recbole_macl.models.macl.fusion import GatedFusion
+from recbole_macl.randomness import seed_globals
 
 BATCH = [[1, 2, 3], [9, 10], [20, 21, 22, 23], [50, 51]]
 
@@ -66,7 +67,7 @@ def test_scores_and_their_loss_are_equations_9_to_11():
 def test_the_joint_loss_is_equation_19():
     def loss(item, session):
         model = trainer_for(ring(), item_weight=item, session_weight=session).model.eval()
-        torch.manual_seed(1)
+        seed_globals(1)
         return model.calculate_loss(batch_of(BATCH)).item()
 
     base, item, session = loss(0, 0), loss(2, 1) - loss(1, 1), loss(1, 2) - loss(1, 1)
