@@ -21,6 +21,7 @@ def nearest(queries: Tensor, vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """
     k = min(k, len(vectors))
     if len(queries) * len(vectors) <= _MOST_EXACT_PAIRS:
+        vectors = vectors.contiguous()
         blocks = queries.split(rows_at_once(len(vectors), vectors.device))
         values, rows = zip(*(largest(products(block, vectors), k) for block in blocks), strict=True)
         return torch.cat(values), torch.cat(rows)

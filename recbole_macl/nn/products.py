@@ -14,4 +14,6 @@ def products(rows: Tensor, others: Tensor) -> Tensor:
     plain = torch.compiler.is_compiling() or torch.is_grad_enabled() or not torch.backends.mkldnn.is_available()
     if plain or not rows.is_cpu or rows.dtype != torch.float32 or len(rows) < _WORTHWHILE_ROWS:
         return rows @ others.T
+    if not others.T.is_contiguous():  # With gaps between its rows, oneDNN takes a path that is 500 times as slow.
+        others = others.contiguous()
     return torch.ops.mkldnn._linear_pointwise(rows, others, None, "none", [], "")
