@@ -48,7 +48,8 @@ def shop_files():
     generator = np.random.default_rng(0)
     events = [(f"s{n}", (n + step) % 12 + 1, f"2024-01-01 10:{n:02}:0{step}") for n in range(24) for step in range(3)]
     pd.DataFrame(events, columns=["session_id", "item_id", "time"]).to_csv("log.csv", index=False)
-    pd.DataFrame({"item_id": range(1, 15), "title": [f"Cotton shirt, size {n}" for n in range(14)]}).to_csv("items.csv")
+    items = pd.DataFrame({"item_id": range(1, 15), "title": [f"Cotton shirt, size {n}" for n in range(14)]})
+    items.assign(category="shirts", price=range(10, 24)).to_csv("items.csv")
     Path("photos").mkdir()
     for item in range(1, 15):
         Image.fromarray(generator.integers(255, size=(8, 8, 3), dtype=np.uint8)).save(f"photos/{item}.jpg")

@@ -34,7 +34,7 @@ def serve(**given: Any) -> None:
             variables["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
         with _environment(variables):
             try:
-                uvicorn.run(f"{__name__}:worker", factory=True, **server_options(settings))
+                uvicorn.run(f"{__name__}:worker", factory=True, **_server_options(settings))
             except SystemExit:
                 if not refusal.exists():
                     raise UserError(f"Cannot serve on {settings.host}:{settings.port}. See the line above.") from None
@@ -42,7 +42,7 @@ def serve(**given: Any) -> None:
             raise UserError(refusal.read_text("utf-8"))
 
 
-def server_options(settings: ServeSettings) -> dict[str, Any]:
+def _server_options(settings: ServeSettings) -> dict[str, Any]:
     return settings.model_dump(include={"host", "port", "workers"}) | {
         "access_log": False,
         "proxy_headers": False,
@@ -50,6 +50,8 @@ def server_options(settings: ServeSettings) -> dict[str, Any]:
         "ws": "none",
         # Longer than a load balancer's usual minute, so that it never sends on a connection that is being closed.
         "timeout_keep_alive": 75,
+        # A connection stays with the worker that took it. Asking clients to connect anew evens out the load.
+        "limit_connection_max_age": 2 if settings.workers > 1 else None,
         "timeout_graceful_shutdown": 10,
         "timeout_worker_healthcheck": 120,  # A worker that is loading a huge run is not dead.
     }
