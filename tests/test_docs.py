@@ -1,7 +1,9 @@
 """The guides are followed to the letter, on a small shop."""
 
+import json
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -76,6 +78,24 @@ def test_the_guides(shop_files, monkeypatch):
     assert train(dataset="shop", model="my_models:LastItem", embedding_size=8).metrics["test"]["mrr@20"] > 0
     space = TuneSettings.resolve({"space": yaml.safe_load(blocks("docs/comparing-and-tuning.md", "yaml")[0][1])})
     assert len(search_space(space, TrainSettings.resolve({}), {})) == 4
+
+
+def test_two_nights_as_the_guide_has_them(shop_files):
+    def run(script, night=""):
+        for program, *arguments in map(shlex.split, script.replace("$night", night).splitlines()):
+            if program == "recbole-macl":
+                assert main(arguments) == 0
+            else:
+                subprocess.run(["bash", "-c", " ".join([program, *arguments])], check=True)
+
+    (_, once), (_, each_night) = blocks("docs/nightly.md")
+    run(once)
+    for day in ("2", "3"):
+        Path("today.csv").write_text(Path("log.csv").read_text().replace("2024-01-01", f"2024-01-0{day}"))
+        run(each_night, day)
+        assert json.loads(Path("scores", day, "metrics.json").read_text())["already_learnt"] == 0
+    recommender = Recommender.load("runs/current")
+    assert sum(recommender.recommend([]).scores) == 3 * 72 and "14" in recommender.recommend(["12"], where="price>22")
 
 
 def test_the_readmes_main_command_beats_the_paper(public_data, monkeypatch, capsys):

@@ -70,7 +70,7 @@ def worker() -> Any:
     given, refusal = json.loads(os.environ[_ORDERS])
     try:
         return new_app(ServeSettings.resolve(given))
-    except UserError as error:
+    except (UserError, OSError) as error:
         Path(refusal).write_text(str(error), "utf-8")
         sys.exit(STARTUP_FAILURE)
 

@@ -1,6 +1,7 @@
 """Real servers on loopback: two workers under load, and the front page in a browser."""
 
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -13,7 +14,7 @@ import httpx
 import pytest
 import store
 import uvicorn
-from planted import PROGRAM, flags
+from planted import PROGRAM, ROOT
 from playwright.sync_api import expect, sync_playwright
 
 from recbole_macl import Recommender
@@ -30,10 +31,12 @@ def wait_for(condition):
 
 
 def test_two_workers_swap_the_run_and_the_stock_without_failing_a_request(store_run, popular_run):
-    Path("current").symlink_to(popular_run)
-    Path("gone.txt").touch()
-    log = Path("log.txt")
-    command = [*PROGRAM, "serve", *flags(run="current", exclude="@gone.txt", workers=2, port=0)]
+    serve, curl = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.S)
+    command = [*PROGRAM, *shlex.split(serve)[1:], "--port=0"]
+    current, gone, log = Path("runs/current"), Path("out_of_stock.txt"), Path("log.txt")
+    current.parent.mkdir()
+    current.symlink_to(popular_run)
+    gone.touch()
     before, after = (Recommender.load(run).recommend(["55"], 2) for run in (popular_run, store_run))
     answers, stop = [], threading.Event()
 
@@ -53,14 +56,16 @@ def test_two_workers_swap_the_run_and_the_stock_without_failing_a_request(store_
             address = re.search(r"http://127\.0\.0\.1:\d+", log.read_text())[0]
             asking = [pool.submit(ask) for _ in range(4)]
             wait_for(lambda: before[0] in answers)
-            Path("current").unlink()
-            Path("current").symlink_to(store_run)
+            current.unlink()
+            current.symlink_to(store_run)
             wait_for(lambda: both_workers_say("Serving first, with 0 ids") and after[0] in answers)
-            Path("gone.txt").write_text(after[0])
+            gone.write_text(after[0])
             wait_for(lambda: both_workers_say("Serving first, with 1 ids") and after[1] in answers)
             stop.set()
             assert [one.exception() for one in asking] == [None] * 4 and set(answers) == {before[0], *after}
-            counted = f'recbole_macl_request_seconds_count{{path="/recommend",status="200"}} {len(answers)}.0'
+            shown = httpx.post(f"{address}/recommend", content=shlex.split(curl)[-1], trust_env=False)
+            assert len(shown.json()["items"]) == 2
+            counted = f'recbole_macl_request_seconds_count{{path="/recommend",status="200"}} {len(answers) + 1}.0'
             wait_for(lambda: counted in httpx.get(f"{address}/metrics", trust_env=False).text)
         finally:
             stop.set()

@@ -9,12 +9,13 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.types import ASGIApp
 
 from recbole_macl.serving.web.guard import Guard
 from recbole_macl.serving.web.live_run import LiveRun
 from recbole_macl.serving.web.messages import Answer, ForItem, ForSession, Found, Problem, Status, answer_of
 from recbole_macl.serving.web.meters import Meters, Timing
-from recbole_macl.serving.web.routing import JsonRoute, refuse_query
+from recbole_macl.serving.web.routing import Shortcut, refuse_query
 from recbole_macl.settings.server import ServeSettings
 
 _PAGE = {"/": ("index.html", "html"), "/page.js": ("page.js", "javascript"), "/page.css": ("page.css", "css")}
@@ -24,7 +25,7 @@ _PAGE_HEADERS = {
 }
 
 
-def new_app(settings: ServeSettings) -> FastAPI:
+def new_app(settings: ServeSettings) -> ASGIApp:
     """The run is loaded before this returns."""
     meters = Meters(settings.workers)
     live = LiveRun(settings, meters)
@@ -45,19 +46,18 @@ def new_app(settings: ServeSettings) -> FastAPI:
         exception_handlers={RequestValidationError: refuse_query},
     )
     # The guard checks the token. This only tells OpenAPI of it.
-    guarded = {"dependencies": [Depends(HTTPBearer(auto_error=False))] if settings.token else []}
-    _add_lists(app.router, live, meters, guarded)
+    guarded: dict[str, Any] = {"dependencies": [Depends(HTTPBearer(auto_error=False))] if settings.token else []}
+    lists = _list_endpoints(live, meters)
+    for path, endpoint in lists.items():
+        app.post(path, **guarded)(endpoint)
     _add_browsing(app.router, live, guarded)
     _add_monitoring(app.router, live, meters, guarded)
-    app.add_middleware(Guard, token=settings.token, open_paths={"/health", *_PAGE})
-    app.add_middleware(Timing, meters=meters, paths=set(app.openapi()["paths"]))
-    return app
+    guard = Guard(Shortcut(app, lists), settings.token, open_paths={"/health", *_PAGE})
+    return Timing(guard, meters, paths=set(app.openapi()["paths"]))
 
 
-def _add_lists(router: APIRouter, live: LiveRun, meters: Meters, guarded: dict[str, Any]) -> None:
-    """These run on the event loop itself. Handing one to a thread would cost more than it takes."""
-
-    async def recommend(asked: ForSession) -> Answer:
+def _list_endpoints(live: LiveRun, meters: Meters) -> dict[str, Callable[[Any], Answer]]:
+    def recommend(asked: ForSession) -> Answer:
         """The best items for a session."""
         result = live.served.recommender.recommend(
             asked.session, asked.k, asked.exclude_seen, explain=asked.explain, **asked.filters()
@@ -68,12 +68,11 @@ def _add_lists(router: APIRouter, live: LiveRun, meters: Meters, guarded: dict[s
             meters.popular.inc()
         return answer_of(result)
 
-    async def similar(asked: ForItem) -> Answer:
+    def similar(asked: ForItem) -> Answer:
         """The items that are most like one."""
         return answer_of(live.served.recommender.similar(asked.item, asked.k, by=asked.by, **asked.filters()))
 
-    for path, endpoint in (("/recommend", recommend), ("/similar", similar)):
-        router.add_api_route(path, endpoint, methods=["POST"], route_class_override=JsonRoute, **guarded)
+    return {"/recommend": recommend, "/similar": similar}
 
 
 def _add_browsing(router: APIRouter, live: LiveRun, guarded: dict[str, Any]) -> None:

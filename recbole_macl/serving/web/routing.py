@@ -3,49 +3,48 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, get_type_hints
 
-from fastapi import HTTPException, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from pydantic_core import to_json
-from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recbole_macl.errors import UserError
 from recbole_macl.serving.web.messages import FORMS, MOST_BYTES
 
 
-class JsonRoute(APIRoute):
-    """For an endpoint whose one parameter, ``asked``, is the body. Pydantic reads and writes the JSON in one step each.
+class Shortcut:
+    """Answers a POST to these endpoints itself, and passes the rest to the app. An endpoint's ``asked`` is the body.
 
-    FastAPI's general way of doing so would take a good part of the time that a recommendation does.
+    FastAPI's general way to an endpoint would take a good part of the time that a recommendation does. They run on the
+    event loop, since handing one to a thread would too.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Any]:
-        question = get_type_hints(self.endpoint)["asked"]
+    def __init__(self, app: ASGIApp, endpoints: Mapping[str, Callable[[Any], Any]]) -> None:
+        self.app, self.endpoints = app, endpoints
+        self.questions = {path: get_type_hints(endpoint)["asked"] for path, endpoint in endpoints.items()}
 
-        async def handle(request: Request) -> Response:
-            try:
-                answer = await self.endpoint(question.model_validate_json(await _body(request)))
-            except ValidationError as error:
-                return refusal(422, _explained(error.errors(include_input=False)))
-            except UserError as error:
-                return refusal(422, str(error))
-            return Response(to_json(answer), media_type="application/json")
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or scope["path"] not in self.endpoints:
+            return await self.app(scope, receive, send)
+        body, more = bytearray(), True
+        while more and len(body) <= MOST_BYTES:
+            message = await receive()
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+        await self._answer(scope["path"], body)(scope, receive, send)
 
-        return handle
-
-
-async def _body(request: Request) -> bytearray:
-    body = bytearray()
-    try:
-        async for part in request.stream():
-            body += part
-            if len(body) > MOST_BYTES:
-                raise HTTPException(413, f"body: over {MOST_BYTES:,} bytes. Shorten session, exclude or candidates.")
-    except ClientDisconnect:
-        raise HTTPException(400, "body: it was cut off.") from None
-    return body
+    def _answer(self, path: str, body: bytearray) -> Response:
+        if len(body) > MOST_BYTES:
+            return refusal(413, f"body: over {MOST_BYTES:,} bytes. Shorten session, exclude or candidates.")
+        try:
+            answer = self.endpoints[path](self.questions[path].model_validate_json(body))
+        except ValidationError as error:
+            return refusal(422, _explained(error.errors(include_input=False)))
+        except UserError as error:
+            return refusal(422, str(error))
+        return Response(to_json(answer), media_type="application/json")
 
 
 def refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
