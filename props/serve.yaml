@@ -4,4 +4,5 @@ workers: 1
 token: null
 exclude: []
 images: null
+compile: true
 use_gpu: false

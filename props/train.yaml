@@ -16,7 +16,7 @@ stopping_step: 2
 weight_decay: 0.0
 clip_grad_norm: null
 softmax: auto
-softmax_samples: 2048
+softmax_samples: 1024
 shuffle: true
 enable_amp: true
 metrics: [Hit, MRR, NDCG]

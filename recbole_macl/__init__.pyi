@@ -237,6 +237,7 @@ def serve(
     token: str | None = ...,
     exclude: Sequence[str] | str | str | Path = ...,
     images: str | Path | None = ...,
+    compile: bool = ...,
     use_gpu: bool = ...,
     config_files: Any = ...,
 ) -> Any: ...

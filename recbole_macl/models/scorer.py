@@ -37,6 +37,8 @@ class Ability(Flag):
     EXPORT = auto()
     # It trains faster when a batch holds all the prefixes of its sessions.
     WHOLE_SESSIONS = auto()
+    # It is a ProductScorer whose `scores_at` is true to its scores, so an index can find its best items.
+    INDEX = auto()
 
 
 class Scorer(SequentialRecommender):
@@ -61,6 +63,10 @@ class Scorer(SequentialRecommender):
     def as_logits(self, scores: Tensor) -> Tensor:
         """Scores [B, N] on the scale of log-odds, in the same order. The reranker starts from these."""
         return scores
+
+    def catalogue(self) -> Tensor | None:
+        """The item vectors [N, d], if the model has any. The reranker compares candidates with the history by them."""
+        return None
 
     def with_items(self, views: Mapping[str, np.ndarray], count: int) -> Self:
         """A copy that also scores so many items with content and no ID. It needs Ability.NEW_ITEMS."""
@@ -113,6 +119,10 @@ class ProductScorer(Scorer):
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         items = self.catalogue()
         return products(self.session_vectors(items, interaction[HISTORY], interaction[LENGTH]), items)
+
+    def scores_at(self, items: Tensor, sessions: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
+        """The scores of only these ``items`` [B, M], given the ``sessions``' vectors [B, d]."""
+        return (torch.nn.functional.embedding(items, self.catalogue()) @ sessions[:, :, None])[..., 0]
 
     def train(self, mode: bool = True) -> Self:
         self._catalogue = None

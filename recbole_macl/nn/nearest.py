@@ -21,14 +21,17 @@ def nearest(queries: Tensor, vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """
     k = min(k, len(vectors))
     if len(queries) * len(vectors) <= _MOST_EXACT_PAIRS:
-        vectors = vectors.contiguous()
-        blocks = queries.split(rows_at_once(len(vectors), vectors.device))
-        values, rows = zip(*(largest(products(block, vectors), k) for block in blocks), strict=True)
-        return torch.cat(values), torch.cat(rows)
+        return exact_nearest(queries, vectors, k)
     index = clustered_index(vectors)
     index.nprobe = _PROBES
     found_products, found_rows = (torch.from_numpy(found) for found in index.search(queries.cpu().numpy(), k))
     return found_products.where(found_rows >= 0, 0).to(queries.device), found_rows.relu().to(queries.device)
+
+
+def exact_nearest(queries: Tensor, vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    vectors, blocks = vectors.contiguous(), queries.split(rows_at_once(len(vectors), vectors.device))
+    values, rows = zip(*(largest(products(block, vectors), k) for block in blocks), strict=True)
+    return torch.cat(values), torch.cat(rows)
 
 
 def clustered_index(vectors: Tensor) -> Any:

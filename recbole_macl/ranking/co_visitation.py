@@ -14,6 +14,7 @@ from recbole_macl.ranking.tables import ItemTable
 
 _ITEMS_AT_ONCE = 20_000
 _LARGE_CATALOGUE = 50_000
+_REACH = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +25,13 @@ class CoVisitation(ItemTable):
     together: Tensor  # The sessions that hold both.
     discounted: Tensor  # The same, each divided by its number of distinct items.
     follows: Tensor  # How often the other came right after.
+    after: Tensor  # How often it came up to 8 steps later, each time divided by the steps.
+    before: Tensor  # The same for earlier.
 
     @classmethod
     def empty(cls, items: int) -> Self:
         shape = items, 100 if items <= _LARGE_CATALOGUE else 16
-        return cls(torch.zeros(shape, dtype=torch.int32), torch.zeros(shape), torch.zeros(shape), torch.zeros(shape))
+        return cls(torch.zeros(shape, dtype=torch.int32), *(torch.zeros(shape) for _ in range(5)))
 
     def plus(self, sessions: Sessions, frequency: np.ndarray) -> Self:
         """These counts and those of more sessions. ``frequency`` [N] is each item's sessions, old and new.
@@ -38,6 +41,8 @@ class CoVisitation(ItemTable):
         count, kept = self.items.shape
         sets = item_counts(sessions, count).sign()
         sessions_of, steps = sets.T.tocsr(), transitions(sessions, count)
+        later = sum((transitions(sessions, count, gap) / gap for gap in range(2, _REACH + 1)), steps).astype(np.float32)
+        earlier = later.T.tocsr()
         discounted_sets = diags_array(1 / np.diff(sets.indptr).clip(2).astype(np.float32)) @ sets
         result = {name: np.zeros_like(tensor.numpy()) for name, tensor in self.tensors().items()}
         for start in range(0, count, _ITEMS_AT_ONCE):
@@ -46,6 +51,8 @@ class CoVisitation(ItemTable):
                 "together": sessions_of[block] @ sets + self._matrix(self.together, block),
                 "discounted": sessions_of[block] @ discounted_sets + self._matrix(self.discounted, block),
                 "follows": steps[block] + self._matrix(self.follows, block),
+                "after": later[block] + self._matrix(self.after, block),
+                "before": earlier[block] + self._matrix(self.before, block),
             }
             for matrix in counts.values():
                 matrix.sort_indices()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, normalize
 
 from recbole_macl.ranking.shortlist import Shortlist, weighted_sum
 
@@ -38,17 +38,45 @@ def scorer(shortlist: Shortlist) -> Features:
 @features
 def session(shortlist: Shortlist) -> Features:
     lengths = shortlist.histories.lengths[:, None].float()
-    frequency = shortlist.known.popularity.sessions[shortlist.histories.items].log1p()
-    return {"history_length": lengths.log(), "history_popularity": frequency.sum(1, keepdim=True) / lengths}
+    table, history = shortlist.known.popularity, shortlist.histories.items
+    sessions, copies = table.sessions[history], (history[:, :, None] == history[:, None]).float().sum(2)
+    return {
+        "history_length": lengths.log(),
+        "history_popularity": sessions.log1p().sum(1, keepdim=True) / lengths,
+        "history_repeat_rate": (table.repeats[history] / (sessions + 2)).sum(1, keepdim=True) / lengths,
+        "history_distinct_share": (shortlist.real / copies).sum(1, keepdim=True) / lengths,
+    }
 
 
 @features
 def repeats(shortlist: Shortlist) -> Features:
     """Whether the session holds the candidate already, and how many steps ago."""
+    steps_ago = shortlist.real.sum(1, keepdim=True) - shortlist.real.cumsum(1)
     return {
         "times_seen": shortlist.is_same.sum(1).clamp_max(3),
         "is_last": weighted_sum(shortlist.last, shortlist.is_same),
         "seen_recently": (shortlist.recency[:, :, None] * shortlist.is_same).amax(1),
+        "seen_first": shortlist.is_same[:, 0],
+        "steps_since_first_seen": (steps_ago.log1p()[:, :, None] * shortlist.is_same).amax(1),
+    }
+
+
+@features
+def nearness(shortlist: Shortlist) -> Features:
+    """Cosines between the candidate and the history's items, in the scorer's own vectors."""
+    if shortlist.vectors is None:
+        return {}
+    history = normalize(embedding(shortlist.histories.items, shortlist.vectors), dim=2) * shortlist.real[:, :, None]
+    candidates = embedding(shortlist.candidates, shortlist.vectors)
+    cosines = history @ candidates.mT / candidates.norm(dim=2).clamp_min(1e-12)[:, None]
+    to_others, recency = cosines * (1 - shortlist.is_same), shortlist.recency
+    squares = to_others.relu() * to_others
+    return {
+        "nearness_last": weighted_sum(shortlist.last, cosines),
+        "nearness_best": to_others.amax(1).relu(),
+        "nearness_recent": weighted_sum(recency / recency.sum(1, keepdim=True), to_others),
+        "nearness_close": (10 * (squares * squares).sum(1)).log1p(),
+        "history_focus": history.sum(1).norm(dim=1, keepdim=True) / shortlist.histories.lengths[:, None],
     }
 
 
@@ -69,6 +97,7 @@ def co_visitation(shortlist: Shortlist) -> Features:
     """Shares of each history item's sessions that hold the candidate, summed over the history in several ways."""
     table, together = shortlist.known.co_visitation, shortlist.together
     discounted, follows = shortlist.shares(table.discounted), shortlist.shares(table.follows)
+    after, before = shortlist.shares(table.after), shortlist.shares(table.before)
     certainty = (1 + shortlist.known.popularity.sessions[shortlist.histories.items]).sqrt()
     return _on_log_scale(
         {
@@ -78,6 +107,10 @@ def co_visitation(shortlist: Shortlist) -> Features:
             "co_visits_last": weighted_sum(shortlist.last, together),
             "follows_last": weighted_sum(shortlist.last, follows),
             "follows_recent": weighted_sum(shortlist.recency, follows),
+            "co_visits_after_last": weighted_sum(shortlist.last, after),
+            "co_visits_after_recent": weighted_sum(shortlist.recency, after),
+            "co_visits_before_last": weighted_sum(shortlist.last, before),
+            "co_visits_before_recent": weighted_sum(shortlist.recency, before),
             "co_visits_squared": (together * together).sum(1),
             "co_visits_certain": weighted_sum(certainty, discounted),
             "co_visited_items": together.sign().sum(1) / 100,

@@ -32,6 +32,11 @@ class Knowledge:
         neighbours = {name: ContentNeighbours.of(vectors, lookalikes) for name, vectors in modalities.items()}
         return cls(Popularity.empty(count).to(device), CoVisitation.empty(count).to(device), content, neighbours)
 
+    @property
+    def items(self) -> int:
+        """N: the catalogue and the padding."""
+        return len(self.content.originals)
+
     def plus(self, sessions: Sessions) -> Self:
         """With the counts of these later sessions added."""
         device = self.content.originals.device
@@ -41,12 +46,12 @@ class Knowledge:
 
     def recounted(self, sessions: Sessions) -> Self:
         """With the counts of these sessions alone."""
-        count = len(self.content.originals)
-        return replace(self, popularity=Popularity.empty(count), co_visitation=CoVisitation.empty(count)).plus(sessions)
+        empty = replace(self, popularity=Popularity.empty(self.items), co_visitation=CoVisitation.empty(self.items))
+        return empty.plus(sessions)
 
     def with_content(self, content: FrozenContent) -> Self:
         """For the same items and then some new ones, which have no events."""
-        added = len(content.originals) - len(self.content.originals)
+        added = len(content.originals) - self.items
         return replace(
             self,
             popularity=self.popularity.with_items(added),

@@ -5,7 +5,7 @@ Everything here is torch operations whose shapes do not depend on the data, so i
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -25,11 +25,21 @@ _LEAST_LOG_PROBABILITY = -60.0
 _LOG_RARE = 2.5  # log(1 + sessions) below which an item gets the tail boost.
 
 
-class Scores(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Scores:
     """The scorer's verdict on a batch. With a reranker these are log-probabilities."""
 
     values: Tensor  # [B, N], minus infinity for an item that is ruled out.
     best: Tensor | None  # [B, 1], the highest before any item was ruled out. Only a reranker needs it.
+    vectors: Tensor | None = None  # [N, d], the scorer's item vectors if it has any.
+
+    def top(self, count: int) -> tuple[Tensor, Tensor]:
+        """The best allowed items and their scores, each [B, count]."""
+        return top_items(self.values, count)
+
+    def of(self, items: Tensor) -> Tensor:
+        """The scores of ``items`` [B, M]."""
+        return self.values.gather(1, items)
 
     def rule_out(self, items: Tensor, everywhere: Tensor | None = None) -> Self:
         """In place: ``items`` [B, E] in each session, and in all of them those where ``everywhere`` [N] is true."""
@@ -52,13 +62,13 @@ class Reranking:
     def shortlist(self, scores: Scores, histories: Histories, at_least: int = 0) -> Shortlist:
         """The scorer's best allowed items, ``at_least`` so many, and then the retrievers'."""
         assert scores.best is not None
-        count = min(max(self.scorer_places, at_least), scores.values.shape[1])
-        best = top_items(scores.values, count)[0]
+        count = min(max(self.scorer_places, at_least), self.known.items)
+        best = scores.top(count)[0]
         proposals = [Proposal(best, torch.full_like(best, FROM_SCORER), count)]
         proposals += [proposal for name in self.retrievers for proposal in RETRIEVERS[name](histories, self.known)]
-        candidates = choose_candidates(proposals, scores.values, self.known)
-        log_probabilities = scores.values.gather(1, candidates).clamp_min(_LEAST_LOG_PROBABILITY)
-        return Shortlist(candidates, log_probabilities, scores.best, histories, self.known)
+        candidates = choose_candidates(proposals, scores.of, self.known)
+        log_probabilities = scores.of(candidates).clamp_min(_LEAST_LOG_PROBABILITY)
+        return Shortlist(candidates, log_probabilities, scores.best, histories, self.known, scores.vectors)
 
     def scores(self, shortlist: Shortlist) -> Tensor:
         """[B, C]"""
@@ -91,7 +101,7 @@ class Pipeline:
         if self.reranking is None:
             return Scores(values, None).rule_out(padding)
         values = self.scorer.as_logits(values).scatter_(1, padding, -torch.inf).log_softmax(1)
-        return Scores(values, values.amax(1, keepdim=True))
+        return Scores(values, values.amax(1, keepdim=True), self.scorer.catalogue())
 
     def allowed(self, scores: Scores, histories: Histories) -> Scores:
         """In place: without the item being looked at, if the pipeline never lists it."""
@@ -106,7 +116,7 @@ class Pipeline:
         """
         scores = self.allowed(scores, histories)
         if self.reranking is None:
-            return top_items(scores.values, k)
+            return scores.top(k)
         shortlist = self.reranking.shortlist(scores, histories, max(k, at_least))
         places, values = top_items(self.reranking.scores(shortlist), k)
         return shortlist.candidates.gather(1, places) * (values > -torch.inf), values

@@ -9,7 +9,8 @@ from torch.nn.functional import cross_entropy, silu
 
 WIDTH = 32
 _BATCH, _RATE = 64, 0.025
-_MOST_STEPS, _MOST_PASSES = 700, 25  # More passes over few examples would learn them by heart.
+_FEWEST_STEPS, _MOST_STEPS = 100, 700
+_PASSES = 8  # More passes would learn the examples by heart.
 
 
 class Reranker(nn.Module):
@@ -37,20 +38,22 @@ class Reranker(nn.Module):
         return self.trust * features[..., 0] + self.output(hidden + silu(self.second(hidden)))[..., 0]
 
     @torch.enable_grad()
-    def fit(self, features: Tensor, usable: Tensor, targets: Tensor, rows: Tensor) -> Self:
+    def fit(self, features: Tensor, usable: Tensor, targets: Tensor, rows: Tensor, amp: bool = False) -> Self:
         """Learn from these ``rows`` of E examples to pick out ``targets`` [E], which are places among the candidates.
 
-        ``features`` is [E, C, F], and ``usable`` [E, C] is false at the places that hold no candidate.
+        ``features`` is [E, C, F], and ``usable`` [E, C] is false at the places that hold no candidate. With
+        ``amp`` it multiplies in bfloat16.
         """
         sample = rows[:: len(rows) // 1000 + 1]
         self.deviation, self.mean = torch.std_mean(features[sample][usable[sample]].float(), 0)
         self.deviation += 0.05
         optimizer = torch.optim.AdamW(self.parameters(), _RATE, weight_decay=0.1, fused=True)
-        steps = min(_MOST_STEPS, _MOST_PASSES * len(rows) // _BATCH)
+        steps = min(_MOST_STEPS, max(_FEWEST_STEPS, _PASSES * len(rows) // _BATCH))
         for step in range(steps):
             optimizer.param_groups[0]["lr"] = _RATE * (1 - step / steps)
             batch = rows[torch.randint(len(rows), (_BATCH,), device=rows.device)]
-            logits = self(features[batch].float()).masked_fill(~usable[batch], -torch.inf)
+            with torch.autocast(rows.device.type, torch.bfloat16, enabled=amp):
+                logits = self(features.index_select(0, batch).float()).masked_fill(~usable[batch], -torch.inf)
             cross_entropy(logits, targets[batch]).backward()
             optimizer.step()
             optimizer.zero_grad()

@@ -3,7 +3,7 @@
 Shapes are named B (sessions), L (positions), C (candidates), P (proposals) and N (items).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -20,20 +20,20 @@ from recbole_macl.ranking.retrievers import Proposal
 _POPULARITY_SCALE = 1e-4
 
 
-def choose_candidates(proposals: Sequence[Proposal], allowed: Tensor, known: Knowledge) -> Tensor:
+def choose_candidates(proposals: Sequence[Proposal], scores_of: Callable[[Tensor], Tensor], known: Knowledge) -> Tensor:
     """[B, C] distinct items, the heaviest first, ending in 0 where too few are left.
 
-    ``allowed`` [B, N] is minus infinity for the items that are ruled out.
+    ``scores_of`` gives minus infinity for the items that are ruled out.
     """
     items = torch.cat([proposal.items.long() for proposal in proposals], 1)
     weights = torch.cat([proposal.weights.double() for proposal in proposals], 1)
     # Of the proposals of one item, one stands for all and collects their weights.
     places = torch.arange(items.shape[1], dtype=torch.int32, device=items.device).expand_as(items)
-    collector = places.new_zeros(allowed.shape).scatter_(1, items, places).gather(1, items)
+    collector = places.new_zeros(items.shape[0], known.items).scatter_(1, items, places).gather(1, items)
     totals = (_POPULARITY_SCALE * known.popularity.merit[items]).scatter_add(1, collector.long(), weights)
-    usable = (collector == places) & (allowed.gather(1, items) > -torch.inf)
+    usable = (collector == places) & (scores_of(items) > -torch.inf)
     count = sum(proposal.places for proposal in proposals)
-    totals, chosen = totals.masked_fill(~usable, -1).topk(min(count, allowed.shape[1]))
+    totals, chosen = totals.masked_fill(~usable, -1).topk(min(count, known.items))
     return items.gather(1, chosen) * (totals >= 0)
 
 
@@ -46,12 +46,13 @@ class Shortlist:
     best_log_probability: Tensor  # [B, 1], that of the scorer's first item.
     histories: Histories
     known: Knowledge
+    vectors: Tensor | None = None  # [N, d], the scorer's item vectors if it has any.
 
     def take(self, rows: Tensor) -> Self:
         """These of the sessions."""
         histories = Histories(*(values[rows] for values in self.histories))
         scores = self.log_probabilities[rows], self.best_log_probability[rows]
-        return type(self)(self.candidates[rows], *scores, histories, self.known)
+        return type(self)(self.candidates[rows], *scores, histories, self.known, self.vectors)
 
     @cached_property
     def real(self) -> Tensor:
@@ -101,7 +102,7 @@ class Shortlist:
         """[B, N]"""
         sessions, count = self.candidates.shape
         places = torch.arange(count, dtype=torch.int32, device=self.candidates.device).expand(sessions, -1)
-        table = places.new_full((sessions, len(self.known.popularity.sessions)), count)
+        table = places.new_full((sessions, self.known.items), count)
         return table.scatter_(1, self.candidates, places)
 
 

@@ -11,7 +11,9 @@ from onnxscript import ir
 from torch import Tensor, nn
 
 from recbole_macl.data.batches import Histories
+from recbole_macl.models.scorer import ProductScorer, Scorer
 from recbole_macl.ranking.pipeline import Pipeline
+from recbole_macl.serving.approximate import FOUND, FoundScores
 
 
 class _Scores(nn.Module):
@@ -26,40 +28,64 @@ class _Scores(nn.Module):
         return Pipeline(self.pipeline.scorer).score(Histories(history, (history > 0).sum(1), nothing, nothing)).values
 
 
+class _SessionVector(nn.Module):
+    def __init__(self, scorer: ProductScorer) -> None:
+        super().__init__()
+        self.vectors, self.encode = scorer.catalogue(), scorer.session_vectors
+
+    def forward(self, history: Tensor) -> Tensor:
+        return self.encode(self.vectors, history, (history > 0).sum(1))
+
+
 class _Top(nn.Module):
-    """The final lists. Every input but ``history`` broadcasts, so that one small default fits every batch."""
+    """The final lists. Every input but ``history`` broadcasts, so that one small default fits every batch.
+
+    With ``found`` [B, M], only those of the scorer's items are looked at.
+    """
 
     def __init__(self, pipeline: Pipeline, k: int) -> None:
         super().__init__()
         self.pipeline, self.k = pipeline, k
 
     def forward(
-        self, history: Tensor, gaps: Tensor, types: Tensor, exclude: Tensor, exclude_seen: Tensor, blocked: Tensor
+        self,
+        history: Tensor,
+        gaps: Tensor,
+        types: Tensor,
+        exclude: Tensor,
+        exclude_seen: Tensor,
+        blocked: Tensor,
+        found: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         real = history > 0
         histories = Histories(history, real.sum(1), gaps * real, types * real)
         ruled_out = torch.cat([history * exclude_seen, exclude * real[:, :1]], 1)
-        return self.pipeline.top(self.pipeline.score(histories).rule_out(ruled_out, blocked), histories, self.k)
+        pipeline: Any = self.pipeline
+        if found is None:
+            scores = pipeline.score(histories)
+        else:
+            scores = FoundScores.among(found, pipeline.scorer, histories, pipeline.reranking is not None)
+        return pipeline.top(scores.rule_out(ruled_out, blocked), histories, self.k)
 
 
 def write_scores(pipeline: Pipeline, path: Path) -> None:
-    history, sizes = _example(pipeline)
+    history, sizes = _example(pipeline.scorer)
     _traced(_Scores(pipeline), {"history": history}, [sizes], ["scores"]).save(path)
 
 
+@torch.no_grad()
+def write_session_vector(scorer: ProductScorer, path: Path) -> None:
+    history, sizes = _example(scorer, single=True)
+    _traced(_SessionVector(scorer), {"history": history}, [sizes], ["vector"]).save(path)
+
+
+def write_single(pipeline: Pipeline, k: int, with_found: bool, path: Path) -> None:
+    """The final list of one session, with no input left to a default. It runs faster than the general graph."""
+    _traced_top(pipeline, k, single=True, with_found=with_found).save(path)
+
+
 def write_top(pipeline: Pipeline, k: int, path: Path) -> None:
-    history, sizes = _example(pipeline)
-    count = pipeline.scorer.n_items
-    inputs = {
-        "history": history,
-        "gaps": history.float(),
-        "types": history.clone(),
-        "exclude": history.new_zeros(len(history), 7),
-        "exclude_seen": torch.tensor(False),
-        "blocked": torch.zeros(count, dtype=torch.bool),
-    }
-    shapes = [sizes, sizes, sizes, {0: sizes[0], 1: torch.export.Dim("excluded")}, None, None]
-    program = _traced(_Top(pipeline, min(k, count - 1)), inputs, shapes, ["items", "scores"])
+    program, count = _traced_top(pipeline, k), pipeline.scorer.n_items
     defaults: dict[str, np.ndarray] = {
         "gaps": np.zeros((1, 1), np.float32),
         "types": np.zeros((1, 1), np.int64),
@@ -76,12 +102,30 @@ def write_top(pipeline: Pipeline, k: int, path: Path) -> None:
     program.save(path)
 
 
-def _example(pipeline: Pipeline) -> tuple[Tensor, dict[int, Any]]:
-    width = pipeline.scorer.max_seq_length
-    sizes: dict[int, Any] = {0: torch.export.Dim("sessions")}
+def _traced_top(pipeline: Pipeline, k: int, single: bool = False, with_found: bool = False) -> Any:
+    (history, sizes), count = _example(pipeline.scorer, single), pipeline.scorer.n_items
+    inputs = {
+        "history": history,
+        "gaps": history.float(),
+        "types": history.clone(),
+        "exclude": history.new_zeros(len(history), 7),
+        "exclude_seen": torch.tensor(False),
+        "blocked": torch.zeros(count, dtype=torch.bool),
+    }
+    shapes = [sizes, sizes, sizes, sizes | {1: torch.export.Dim("excluded")}, None, None]
+    if with_found:
+        inputs["found"] = torch.arange(FOUND)[None]
+        shapes.append({1: torch.export.Dim.DYNAMIC})
+    return _traced(_Top(pipeline, min(k, count - 1)), inputs, shapes, ["items", "scores"])
+
+
+def _example(scorer: Scorer, single: bool = False) -> tuple[Tensor, dict[int, Any]]:
+    """A history to trace with, and which of its sizes may vary."""
+    width = scorer.max_seq_length
+    sizes: dict[int, Any] = {} if single else {0: torch.export.Dim("sessions")}
     if width > 2:
         sizes[1] = torch.export.Dim("length", max=width)
-    return torch.ones(3, min(width, 5), dtype=torch.int64), sizes
+    return torch.ones(1 if single else 3, min(width, 5), dtype=torch.int64), sizes
 
 
 @torch.no_grad()
@@ -92,8 +136,9 @@ def _traced(module: nn.Module, inputs: dict[str, Tensor], shapes: list[Any], out
     logger.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
-            names: dict[str, Any] = {"input_names": list(inputs), "output_names": outputs}
+            # A runtime optimises a graph as it loads it, in a small part of the time that the exporter would take.
+            how: dict[str, Any] = {"input_names": list(inputs), "output_names": outputs, "optimize": False}
             example = tuple(inputs.values())
-            return torch.onnx.export(module.eval(), example, dynamic_shapes=shapes, dynamo=True, verbose=False, **names)
+            return torch.onnx.export(module.eval(), example, dynamic_shapes=shapes, dynamo=True, verbose=False, **how)
     finally:
         logger.setLevel(level)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -19,6 +19,9 @@ from recbole_macl.serving.results import Recommendation
 from recbole_macl.serving.shelf import Shelf
 from recbole_macl.storage.run_folder import named
 
+if TYPE_CHECKING:
+    from recbole_macl.serving.compiled import Compiled
+
 # Of no more candidates than this, the reranker sees all.
 _ALL_RERANKED = 1000
 
@@ -31,6 +34,7 @@ class Snapshot:
     vocabulary: Vocabulary
     shelf: Shelf
     counts: np.ndarray  # [N], training events.
+    compiled: "Compiled | None" = None
 
     @cached_property
     def by_popularity(self) -> np.ndarray:
@@ -56,6 +60,9 @@ class Snapshot:
 
     def lists(self, sessions: Sessions, k: int, filters: Filters) -> Lists:
         """A session with no known item gets the most popular of the allowed items."""
+        is_single = len(sessions) == 1 and len(sessions.items) > 1
+        if self.compiled and is_single and (answer := self.compiled.lists(sessions, k, filters)):
+            return answer
         result = Lists(np.zeros((len(sessions), k), np.int64), np.zeros((len(sessions), k), np.float32))
         is_empty = sessions.lengths == 1
         if len(rows := np.flatnonzero(~is_empty)):

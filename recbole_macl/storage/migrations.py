@@ -89,6 +89,7 @@ def _counts_from_2(weights: Tensors) -> Tensors:
     sessions = logs[:, 0].expm1().round()
     pairs = (weights["evidence.pairs"].float() * (sessions + 2)[:, None, None]).unbind(2)
     co_visitation = dict(zip(("together", "discounted", "follows"), pairs, strict=True))
+    co_visitation |= {name: torch.zeros(pairs[0].shape) for name in ("after", "before")}  # Its reranker reads neither.
     popularity = {
         "sessions": sessions,
         "repeats": logs[:, 3] * (sessions + 2),

@@ -42,7 +42,7 @@ def validated_pipeline(trainer: SessionTrainer, dataset: Dataset, valid: Cases) 
     # The reranker knows which items were seen. Where even the scorer does better with them, it will too.
     choices = settings.seen_choices if best["exclude_seen"] else [False]
     metrics, exclude_seen = reranking.cross_validated(pipeline, shortlists, valid, trainer.judge, choices)
-    reranker = shortlists.reranker(np.ones(len(halves), bool))
+    reranker = shortlists.reranker(np.ones(len(halves), bool), settings)
     return replace(reranking.with_reranker(pipeline, reranker), exclude_seen=exclude_seen), metrics
 
 

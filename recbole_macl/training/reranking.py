@@ -11,11 +11,13 @@ from recbole_macl.data.batches import Histories
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.evaluation.cases import Cases
 from recbole_macl.evaluation.judge import Judge, Metrics
+from recbole_macl.hardware import has_bfloat16
 from recbole_macl.randomness import derive_seed
 from recbole_macl.ranking.features import describe, stacked
 from recbole_macl.ranking.lists import examples_for, in_batches
 from recbole_macl.ranking.pipeline import Pipeline, Reranking
 from recbole_macl.ranking.reranker import Reranker
+from recbole_macl.settings.train import TrainSettings
 
 FEWEST_IN_A_HALF, MOST_EXAMPLES = 100, 24_000
 # A shop may ask with bare item ids, so the reranker also learns from histories without their times and types.
@@ -32,10 +34,11 @@ class Shortlists:
     targets: Tensor  # [E], the target's place.
     halves: np.ndarray  # [E], as ``halves_of`` their sessions.
 
-    def reranker(self, chosen: np.ndarray) -> Reranker:
+    def reranker(self, chosen: np.ndarray, settings: TrainSettings) -> Reranker:
         """One fitted on the examples where ``chosen`` [E] is true."""
         rows = torch.from_numpy(np.flatnonzero(chosen)).to(self.targets.device)
-        return Reranker(self.names).to(rows.device).fit(self.features, self.usable, self.targets, rows)
+        amp = settings.enable_amp and has_bfloat16(rows.device)
+        return Reranker(self.names).to(rows.device).fit(self.features, self.usable, self.targets, rows, amp)
 
 
 def halves_of(session_ids: np.ndarray) -> np.ndarray:
@@ -86,7 +89,7 @@ def cross_validated(
     lists = [np.empty((len(valid.rows), max(judge.settings.list_lengths)), np.int64) for _ in choices]
     for half in (0, 1):
         rows = np.flatnonzero(halves == half)
-        fitted = with_reranker(pipeline, shortlists.reranker(shortlists.halves != half))
+        fitted = with_reranker(pipeline, shortlists.reranker(shortlists.halves != half, judge.settings))
         for whole, part in zip(lists, judge.lists(fitted, valid.rows.take(rows), choices), strict=True):
             whole[rows] = part
     return judge.choose(lists, valid.rows, choices)

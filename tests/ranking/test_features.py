@@ -21,6 +21,7 @@ from recbole_macl.ranking.retrievers import RETRIEVERS
 
 ITEMS, NEIGHBOURS, TYPES, HOUR = 8, 3, ("view", "cart"), 3600
 SESSIONS = st.lists(st.lists(st.integers(1, ITEMS), min_size=2, max_size=6), min_size=1, max_size=12)
+VECTORS = torch.randn(201, 4, generator=torch.Generator().manual_seed(0))
 CPU = torch.device("cpu")
 
 
@@ -42,7 +43,7 @@ def knowledge_of(sessions):
 
 
 def shortlist_of(known, histories, log_probabilities):
-    scores = Scores(log_probabilities.clone(), log_probabilities.amax(1, keepdim=True))
+    scores = Scores(log_probabilities.clone(), log_probabilities.amax(1, keepdim=True), VECTORS)
     return Reranking(known, list(RETRIEVERS), None, 0).shortlist(scores, histories)
 
 
@@ -59,6 +60,9 @@ def by_loops(candidate, history, gaps, types, sessions, content):
     def share(item, weight):
         return 0 if item == candidate else sum(map(weight, holding(item, candidate))) / (len(holding(item)) + 2)
 
+    def repeat_rate(item):
+        return sum(session.count(item) > 1 for session in sessions) / (len(holding(item)) + 2)
+
     def summed(weights, values, scale=300):
         return math.log1p(scale * sum(weight * value for weight, value in zip(weights, values, strict=True)))
 
@@ -69,6 +73,14 @@ def by_loops(candidate, history, gaps, types, sessions, content):
     together = [share(item, lambda session: 1) for item in history]
     discounted = [share(item, lambda session: 1 / max(2, len(set(session)))) for item in history]
     follows = [share(item, lambda session, a=item: list(pairwise(session)).count((a, candidate))) for item in history]
+
+    def steps_between(first, second):
+        return lambda s: sum(1 / (b - a) for b in range(len(s)) for a in range(b) if (s[a], s[b]) == (first, second))
+
+    after = [share(item, steps_between(item, candidate)) for item in history]
+    before = [share(item, steps_between(candidate, item)) for item in history]
+    unit = VECTORS / VECTORS.norm(dim=1, keepdim=True)
+    near_others = [0 if item == candidate else float(unit[item] @ unit[candidate]) for item in history]
     ages = [(len(sessions) - 1 - at) / max(1, len(sessions) - 1) for at, s in enumerate(sessions) if candidate in s]
     events = [item for session in sessions for item in session]
     days = [(len(events) - 1 - at) / 24 for at, item in enumerate(events) if item == candidate]
@@ -76,6 +88,19 @@ def by_loops(candidate, history, gaps, types, sessions, content):
     expected = {
         "history_length": math.log(len(history)),
         "history_popularity": np.mean([math.log1p(len(holding(item))) for item in history]),
+        "history_repeat_rate": np.mean([repeat_rate(item) for item in history]),
+        "history_distinct_share": len(set(history)) / len(history),
+        "history_focus": float(unit[history].mean(0).norm()),
+        "seen_first": float(same[0]),
+        "steps_since_first_seen": math.log(len(history) - history.index(candidate)) if any(same) else 0,
+        "nearness_last": float(unit[history[-1]] @ unit[candidate]),
+        "nearness_best": max(0, *near_others),
+        "nearness_recent": np.average(near_others, weights=recency),
+        "nearness_close": summed(ones, np.clip(near_others, 0, None) ** 4, 10),
+        "co_visits_after_last": summed(last, after),
+        "co_visits_after_recent": summed(recency, after),
+        "co_visits_before_last": summed(last, before),
+        "co_visits_before_recent": summed(recency, before),
         "history_duration": math.log1p(gaps[0]),
         "times_seen": min(3, sum(same)),
         "is_last": float(same[-1]),
@@ -87,7 +112,7 @@ def by_loops(candidate, history, gaps, types, sessions, content):
         "newest_popularity": math.log1p(sum(math.exp(-age / 0.05) for age in ages)),
         "popularity_this_week": math.log1p(sum(math.exp(-age / 7) for age in days)),
         "popularity_today": math.log1p(sum(math.exp(-age) for age in days)),
-        "repeat_rate": sum(session.count(candidate) > 1 for session in sessions) / (len(holding(candidate)) + 2),
+        "repeat_rate": repeat_rate(candidate),
         "co_visits": summed(ones, together),
         "co_visits_discounted": summed(ones, discounted),
         "co_visits_recent": summed(recency, together),
@@ -140,7 +165,7 @@ def test_counts_added_later_equal_those_counted_at_once(first, later):
     stepwise, at_once = knowledge_of(sessions.take(rows[0])).plus(sessions.take(rows[1])), knowledge_of(sessions)
     for name in ("sessions", "repeats", "by_clock"):
         torch.testing.assert_close(stepwise.popularity.tensors()[name], at_once.popularity.tensors()[name])
-    for name in ("together", "discounted", "follows"):
+    for name in ("together", "discounted", "follows", "after", "before"):
         one, other = (
             torch.zeros(ITEMS + 1, ITEMS + 1).scatter_(1, table.items.long(), table.tensors()[name])
             for table in (stepwise.co_visitation, at_once.co_visitation)

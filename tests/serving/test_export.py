@@ -11,7 +11,7 @@ from recbole_macl import Recommender, UserError, export, train
 
 GIVEN = {
     "MACL": {"model": "MACL", "encoder": "attention"},
-    "MACL, reranked": {"model": "MACL", "encoder": "sasrec", "rerank": True},
+    "MACL with SASRec": {"model": "MACL", "encoder": "sasrec"},
     "MACLPlus": {"model": "MACLPlus"},
     "SASRec": {"model": "SASRec", "exclude_seen": True},
 }

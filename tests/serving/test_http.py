@@ -21,7 +21,7 @@ from recbole_macl.settings.server import ServeSettings
 
 
 def client_of(**given):
-    return TestClient(new_app(ServeSettings.resolve(given)), base_url="http://127.0.0.1:8000")
+    return TestClient(new_app(ServeSettings.resolve(given | {"compile": False})), base_url="http://127.0.0.1:8000")
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +153,7 @@ def test_another_address_needs_a_token(flags, capsys):
 def test_what_cannot_be_read_leaves_the_old_in_use(store_run, popular_run):
     shutil.copytree(popular_run, "live")
     Path("gone.txt").write_text("1\n2\n")
-    live = LiveRun(ServeSettings.resolve({"run": "live", "exclude": "@gone.txt"}), Meters(1))
+    live = LiveRun(ServeSettings.resolve({"run": "live", "exclude": "@gone.txt", "compile": False}), Meters(1))
 
     def in_use():
         live.refresh()

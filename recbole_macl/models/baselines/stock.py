@@ -43,8 +43,11 @@ class _Unpadded(Scorer):
             self.forward(history, lengths), self.item_embedding.weight, history, lengths, targets
         )
 
+    def catalogue(self) -> Tensor:
+        return self.item_embedding.weight
+
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
-        return products(self.forward(interaction[HISTORY], interaction[LENGTH]), self.item_embedding.weight)
+        return products(self.forward(interaction[HISTORY], interaction[LENGTH]), self.catalogue())
 
 
 class SASRec(_Unpadded, recbole_models.SASRec):

@@ -40,7 +40,14 @@ class MACL(ProductScorer):
     items go without their ID at random, so that those with no training events can be scored from content alone.
     """
 
-    abilities = Ability.ANY_WIDTH | Ability.CONTENT | Ability.NEW_ITEMS | Ability.EXPORT | Ability.WHOLE_SESSIONS
+    abilities = (
+        Ability.ANY_WIDTH
+        | Ability.CONTENT
+        | Ability.NEW_ITEMS
+        | Ability.EXPORT
+        | Ability.WHOLE_SESSIONS
+        | Ability.INDEX
+    )
     options: MACLOptions
     # An added item's vector is this many times as long as the median trained one. Left to itself it is seldom listed.
     added_length = 1.0
@@ -58,7 +65,8 @@ class MACL(ProductScorer):
         self.id_dropout = options.id_dropout if widths else 0
         has_id = data.counts > 0 if self.id_dropout else np.arange(self.n_items) > 0
         self.register_buffer("has_id", torch.from_numpy(has_id))
-        self.candidates = candidates_for(config, data.counts, has_id)
+        # An item that is never a target would only be pushed away, until all such items looked alike.
+        self.candidates = candidates_for(config, data.counts, data.counts > 0)
         self.ids = new_embedding(self.n_items, width, sparse=self.candidates.samples is not None)
         self.techniques = chosen_techniques(options.views, list(self.content.pool))
         self.heads = nn.ModuleDict({view: nn.Linear(data.views[view].shape[1], width) for view in self.techniques})

@@ -52,6 +52,11 @@ class MACLPlus(MACL):
         repeats = self.repeat_scores(self.catalogue(), interaction[HISTORY], interaction[LENGTH])
         return super().full_sort_predict(interaction).scatter_add_(1, interaction[HISTORY], repeats)
 
+    def scores_at(self, items: Tensor, sessions: Tensor, history: Tensor, lengths: Tensor) -> Tensor:
+        repeats = self.repeat_scores(self.catalogue(), history, lengths)[:, None]
+        is_same = (history[:, :, None] == items[:, None]).float()
+        return super().scores_at(items, sessions, history, lengths) + (repeats @ is_same)[:, 0]
+
 
 def _looked_up(numbers: Tensor, places: Tensor) -> Tensor:
     """``numbers[places]``, with a gradient that is several times as fast."""

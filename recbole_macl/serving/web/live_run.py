@@ -55,6 +55,7 @@ class LiveRun:
 
     def __init__(self, settings: ServeSettings, meters: Meters) -> None:
         self.settings, self.meters, self.problems = settings, meters, dict[str, str]()
+        self._is_answering = False
         self.out_of_stock = [] if isinstance(settings.exclude, Path) else settings.exclude
         self._watched = {"run": Watched([settings.run / RUN, settings.run / MODEL], self._load_run)}
         if isinstance(settings.exclude, Path):
@@ -62,11 +63,14 @@ class LiveRun:
         for what, watched in self._watched.items():
             watched.read()
             meters.loads.labels(what, "done").inc()
+        self._is_answering = True
 
     def _load_run(self) -> None:
         """The one place where the server loads a run."""
         folder = self.settings.run.resolve()  # Once, since a link may be turned meanwhile.
         recommender = Recommender.load(folder, self.settings.use_gpu)
+        if self.settings.compile:
+            recommender.compile(folder if self._is_answering else None)
         recommender.set_out_of_stock(self.out_of_stock)
         recommender.recommend([])  # The first requests fill caches, and show that the run works.
         recommender.recommend(recommender.ids[:1])
