@@ -75,7 +75,7 @@ def test_two_workers_swap_the_run_and_the_stock_without_failing_a_request(store_
 
 @pytest.fixture
 def address(store_run):
-    app = new_app(ServeSettings.resolve({"run": store_run, "token": "secret"}))
+    app = new_app(ServeSettings.resolve({"run": store_run, "token": "secret", "compile": False}))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listening, ThreadPoolExecutor() as pool:
         pool.submit(server.run, [listening])
