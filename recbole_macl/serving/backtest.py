@@ -11,6 +11,7 @@ from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 from recbole_macl.evaluation.cases import cases_of
 from recbole_macl.evaluation.judge import Judge
+from recbole_macl.progress import note
 from recbole_macl.ranking.lists import Filters
 from recbole_macl.serving.snapshot import Snapshot
 from recbole_macl.settings.train import TrainSettings
@@ -25,10 +26,7 @@ def backtest(
     vocabulary, pipeline = snapshot.vocabulary, snapshot.pipeline
     sessions = log.numbered_as(vocabulary.ids, vocabulary.event_types)
     if not sessions.items.any():
-        raise UserError(
-            f"The run knows no item of the log: the log has ids like {log.item_ids[0]!r} and the run like "
-            f"{vocabulary.ids[0]!r}. Check --item_col, and that no leading zeros were lost."
-        )
+        note(f"The run knows no item of the log, whose ids are like {log.item_ids[0]!r}. Check --item_col.")
     events = replace(sessions, items=np.arange(len(sessions.items))).take(sessions.lengths > 1)
     if not len(events):
         raise UserError("No session of the log has two events, so there is nothing to predict. Check --session_col.")

@@ -17,9 +17,11 @@ from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.training.assembly import shared_content
 from recbole_macl.training.setup import new_trainer
+from recbole_macl.training.trainer import SessionTrainer
 
 # The rate falls by this factor in each epoch after the first.
 _RATE_DECAY = 0.3
+_NEW_ITEM_EPOCHS, _NEW_ITEM_RATE = 3, 1.0  # The rate is a share of the run's own.
 
 
 def lesson_of(new: Sessions, older: Sessions, replay: float, seed: int) -> Sessions:
@@ -42,14 +44,24 @@ def warm_scorer(
             raise UserError(f"{settings.model} makes tables of its own from the content, so it must be trained anew.")
         content = _longer(old.content, dataset.views, len(dataset.catalogue) + 1)
         views = _views_of(content)
-    trainer = new_trainer(replace(dataset, views=views), settings)
-    _copy_weights(old, trainer.model)
+    built = new_trainer(replace(dataset, views=views), settings)
+    scorer = built.model
+
+    def trainer_on(sessions: Sessions) -> SessionTrainer:
+        return SessionTrainer(built.config, built.pipeline, settings, replace(built.data, sessions=sessions))
+
+    _copy_weights(old, scorer)
     if content is not None:
-        trainer.model.content.load_state_dict(content.state_dict())
+        scorer.content.load_state_dict(content.state_dict())
+    # New items start from nothing, and need a rate that would unsettle the rest. So the rest is put back each epoch.
+    with_new_items = dataset.train.take(np.unique(dataset.train.owners[dataset.train.items >= old.n_items]))
+    if len(with_new_items):
+        rates = [_NEW_ITEM_RATE * settings.learning_rate] * _NEW_ITEM_EPOCHS
+        trainer_on(with_new_items).fit(None, rates, on_epoch=lambda _: _copy_weights(old, scorer))
+        _copy_weights(old, scorer)
     if len(lesson):
-        trainer.data = replace(trainer.data, sessions=lesson)
-        trainer.fit(None, [rate * _RATE_DECAY**epoch for epoch in range(epochs)])
-    return trainer.model.eval()
+        trainer_on(lesson).fit(None, [rate * _RATE_DECAY**epoch for epoch in range(epochs)])
+    return scorer.eval()
 
 
 def grown_pipeline(old: Pipeline, scorer: Scorer, new_views: Mapping[str, np.ndarray], new: Sessions) -> Pipeline:

@@ -92,9 +92,21 @@ def _with_log(past: Past, old: StoredModel, settings: UpdateSettings) -> tuple[P
     log = read_later_log(settings.events, settings, old.recipe, set(past.item_ids))
     if past.sessions.times is not None and log.sessions.times is None:
         raise UserError("The run's events have times, by which new ones are told from old. Give --time_col.")
+    _check_zeros(log.item_ids.tolist(), old.catalogue.ids)
     is_new = ~already_had(past, log)
     counts = {"new_events": int(is_new.sum()), "old_events": int((~is_new).sum())}
     return with_events(past, log, is_new), log.catalogue, counts | {"dropped": log.dropped, "log": log.facts}
+
+
+def _check_zeros(given: list[str], known: list[str]) -> None:
+    """A log that has been through a spreadsheet would bring the whole catalogue in a second time."""
+    exact, by_digits = set(known), {item.lstrip("0"): item for item in known}
+    changed = [item for item in given if item not in exact and item.lstrip("0") in by_digits]
+    if len(changed) > len(exact.intersection(given)):
+        item = changed[0]
+        raise UserError(
+            f"The log has {item!r} where the run has {by_digits[item.lstrip('0')]!r}. Mend its leading zeros."
+        )
 
 
 def _learn(old: StoredModel, additions: Additions, past: Past, new: Sessions, settings: UpdateSettings) -> StoredModel:

@@ -60,9 +60,10 @@ def test_evaluate_repeats_a_runs_own_test_and_counts_what_it_has_learnt(store_da
     metrics = evaluate(run=run.folder, events=tested, output="scores").metrics
     assert metrics["test"] == run.metrics["test"] and metrics["already_learnt"] == 0
     assert evaluate(run=run.folder, events=store.day(0), output="scores").metrics["already_learnt"] == 300
+    strange = evaluate(run=run.folder, events=tested.assign(item_id=tested["item_id"] + 1000)).metrics
+    assert strange["test"]["hit@20"] == 0 and strange["unknown_targets"] == strange["cases"]
     for change, message in (
         ({"output": run.folder}, "evaluate did not write"),
-        ({"events": tested.assign(item_id=tested["item_id"] + 1000)}, "knows no item"),
         ({"events": tested.drop_duplicates("session_id")}, "two events"),
     ):
         with pytest.raises(UserError, match=message):
@@ -161,4 +162,6 @@ def test_update_overwrites_nothing(store_run, popular_run):
             update(run=store_run, events=store.day(5), output=output)
     with pytest.raises(UserError, match="no file absent"):
         update(run=store_run, events="absent.csv", output="new")
+    with pytest.raises(UserError, match="leading zeros"):
+        update(run=popular_run, events=store.day(5).assign(item_id=lambda log: log["item_id"].map("{:05}".format)))
     assert not list(Path().iterdir())
