@@ -137,7 +137,7 @@ def test_other_models_are_updated_too(store_data, model):
         {} if model == "SKNN" else {"hidden_size": 16, "MAX_ITEM_LIST_LENGTH": 5, "epochs": 1, "train_batch_size": 32}
     )
     old = train(**store_data | small[model] | sizes, model=model).folder
-    run = update(run=old, events=store.day(5, 150, [40, 41]), replay=1, rate_share=1)
+    run = update(run=old, events=store.day(5, 150, [40, 41]), replay=1)
     before, after = (evaluate(run=one, events=store.day(6, 60, [40, 41, 1])).metrics for one in (old, run.folder))
     assert after["test"]["hit@20"] > before["test"]["hit@20"] + 0.2 and run.metrics["new_items"] == 20
 
