@@ -156,8 +156,8 @@ def test_what_cannot_be_read_leaves_the_old_in_use(store_run, popular_run):
     live = LiveRun(ServeSettings.resolve({"run": "live", "exclude": "@gone.txt", "compile": False}), Meters(1))
 
     def in_use():
-        live.refresh()
-        live.refresh()
+        for what in ["run", "out_of_stock"] * 2:
+            live.refresh(what)
         recommender = live.served.recommender
         return (
             recommender.settings.model,
@@ -166,7 +166,7 @@ def test_what_cannot_be_read_leaves_the_old_in_use(store_run, popular_run):
         )
 
     Path("gone.txt").write_text("")
-    live.refresh()  # It may be half written.
+    live.refresh("out_of_stock")  # It may be half written.
     assert live.out_of_stock == ["1", "2"]
     Path("gone.txt").unlink()
     Path("live/model.safetensors").write_bytes((store_run / "model.safetensors").read_bytes()[:-9])

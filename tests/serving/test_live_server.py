@@ -32,7 +32,7 @@ def wait_for(condition):
 
 def test_two_workers_swap_the_run_and_the_stock_without_failing_a_request(store_run, popular_run):
     serve, curl = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.S)
-    command = [*PROGRAM, *shlex.split(serve)[1:], "--port=0"]
+    command = [*PROGRAM, *shlex.split(serve)[1:], "--port=0", "--compile=false"]
     current, gone, log = Path("runs/current"), Path("out_of_stock.txt"), Path("log.txt")
     current.parent.mkdir()
     current.symlink_to(popular_run)

@@ -116,7 +116,7 @@ def _add_monitoring(router: APIRouter, live: LiveRun, meters: Meters, guarded: d
             "items": len(shelf.catalogue),
             "out_of_stock": 0 if shelf.out_of_stock is None else int(shelf.out_of_stock.sum()),
             "columns": list(shelf.catalogue.columns),
-            "problem": " ".join(live.problems.values()) or None,
+            "problem": " ".join(live.problems.copy().values()) or None,
         }
 
     @router.get("/metrics", response_class=Response, **guarded)

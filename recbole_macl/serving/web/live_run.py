@@ -1,6 +1,7 @@
 """The run and the out-of-stock list that are in use, and their replacement while requests go on."""
 
 import logging
+import multiprocessing
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -55,7 +56,7 @@ class LiveRun:
 
     def __init__(self, settings: ServeSettings, meters: Meters) -> None:
         self.settings, self.meters, self.problems = settings, meters, dict[str, str]()
-        self._is_answering = False
+        self._is_answering, self._switching = False, threading.Lock()
         self.out_of_stock = [] if isinstance(settings.exclude, Path) else settings.exclude
         self._watched = {"run": Watched([settings.run / RUN, settings.run / MODEL], self._load_run)}
         if isinstance(settings.exclude, Path):
@@ -71,45 +72,52 @@ class LiveRun:
         recommender = Recommender.load(folder, self.settings.use_gpu)
         if self.settings.compile:
             recommender.compile(folder if self._is_answering else None)
-        recommender.set_out_of_stock(self.out_of_stock)
         recommender.recommend([])  # The first requests fill caches, and show that the run works.
         recommender.recommend(recommender.ids[:1])
+        browser = Browser(recommender.snapshot, self.settings.images)
         self.meters.written.set((folder / MODEL).stat().st_mtime)
-        self.served = Served(folder.name, recommender, Browser(recommender.snapshot, self.settings.images))
+        with self._switching:
+            recommender.set_out_of_stock(self.out_of_stock)
+            self.served = Served(folder.name, recommender, browser)
 
     def _load_out_of_stock(self) -> None:
         assert isinstance(self.settings.exclude, Path)
-        recommender = self.served.recommender
-        names = [recommender.recipe["item_col"]] if "item_col" in recommender.recipe else []
-        self.out_of_stock = read_ids(self.settings.exclude, recommender, names)
-        recommender.set_out_of_stock(self.out_of_stock)
+        with self._switching:
+            recommender = self.served.recommender
+            names = [recommender.recipe["item_col"]] if "item_col" in recommender.recipe else []
+            self.out_of_stock = read_ids(self.settings.exclude, recommender, names)
+            recommender.set_out_of_stock(self.out_of_stock)
 
-    def refresh(self) -> None:
+    def refresh(self, what: str) -> None:
         """What cannot be read is reported, and the old stays in use."""
-        for what, watched in self._watched.items():
-            if not watched.is_due():
-                continue
-            try:
-                watched.read()
-            except Exception as error:
-                self.problems = self.problems | {what: str(error)}
-                self.meters.loads.labels(what, "failed").inc()
-                _log.error("Keeping what is in use: %s", error)
-            else:
-                self.problems = {other: problem for other, problem in self.problems.items() if other != what}
-                self.meters.loads.labels(what, "done").inc()
-                _log.info("Serving %s, with %d ids out of stock", self.served.name, len(self.out_of_stock))
+        if not self._watched[what].is_due():
+            return
+        try:
+            self._watched[what].read()
+        except Exception as error:
+            self.problems[what] = str(error)
+            self.meters.loads.labels(what, "failed").inc()
+            _log.error("Keeping what is in use: %s", error)
+        else:
+            self.problems.pop(what, None)
+            self.meters.loads.labels(what, "done").inc()
+            _log.info("Serving %s, with %d ids out of stock", self.served.name, len(self.out_of_stock))
 
     @contextmanager
     def refreshing(self) -> Iterator[None]:
-        stop = threading.Event()
+        """Each has its own thread, so that an out-of-stock list never waits for a run to load."""
+        stop, others = threading.Event(), multiprocessing.active_children()
 
-        def watch() -> None:
+        def watch(what: str) -> None:
             while not stop.wait(POLL_SECONDS):
-                self.refresh()
+                self.refresh(what)
 
-        threading.Thread(target=watch, name="refresh", daemon=True).start()
+        for what in self._watched:
+            threading.Thread(target=watch, args=[what], daemon=True).start()
         try:
             yield
         finally:
             stop.set()
+            for child in multiprocessing.active_children():
+                if child not in others:  # It is compiling a run, and would outlive the server.
+                    child.terminate()
