@@ -31,6 +31,8 @@ tail_boost: 0.5
 eval_batch_size: 512
 gpu_id: null
 threads: null
+workers: 1
+ray_address: null
 log_wandb: false
 wandb_project: recbole
 flat_data: null

@@ -69,6 +69,7 @@ def compare(
     log_wandb: bool = ...,
     wandb_project: str = ...,
     flat_data: Any | None = ...,
+    workers: int = ...,
     config_files: Any = ...,
     **options: Any,
 ) -> Comparison: ...
@@ -312,6 +313,8 @@ def train(
     log_wandb: bool = ...,
     wandb_project: str = ...,
     flat_data: Any | None = ...,
+    workers: int = ...,
+    ray_address: str | None = ...,
     config_files: Any = ...,
     **options: Any,
 ) -> Run: ...
@@ -366,6 +369,7 @@ def tune(
     log_wandb: bool = ...,
     wandb_project: str = ...,
     flat_data: Any | None = ...,
+    workers: int = ...,
     config_files: Any = ...,
     **options: Any,
 ) -> Search: ...

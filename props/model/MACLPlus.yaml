@@ -1,7 +1,7 @@
 class: recbole_macl.models.macl.plus:MACLPlus
 hidden_size: 100
 learning_rate: 0.005
-temperature: 0.12
+temperature: auto
 hidden_dropout_prob: 0.2
 rerank: true
 content_scale: 1.0

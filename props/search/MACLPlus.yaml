@@ -1,3 +1,4 @@
 learning_rate: {loguniform: [0.0005, 0.01]}
 hidden_dropout_prob: {uniform: [0.0, 0.5]}
-temperature: {loguniform: [0.05, 0.2]}
+# null is `auto`.
+temperature: [null, 0.07, 0.09, 0.12, 0.15]

@@ -20,10 +20,12 @@ class ItemSpaceEncoder(SessionEncoder):
     """
 
     causal = True
+    temperature: Tensor
 
     def __init__(self, width: int, dropout: float, temperature: float) -> None:
         super().__init__()
-        self.temperature, self.dropout = temperature, Dropout(dropout)
+        self.register_buffer("temperature", torch.tensor(temperature))
+        self.dropout = Dropout(dropout)
         self.own, self.last = nn.Linear(width, _GATE_WIDTH), nn.Linear(width, _GATE_WIDTH, bias=False)
         self.ages, self.gate = nn.Embedding(AGES, _GATE_WIDTH), nn.Linear(_GATE_WIDTH, 1, bias=False)
         self.step = nn.Linear(width, width)

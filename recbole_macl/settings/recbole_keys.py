@@ -41,7 +41,7 @@ _FIXED: dict[str, tuple[tuple[Any, ...], str]] = {
     "repeatable": ((True,), "use --exclude_seen to drop a session's own items"),
     "transform": ((), "only a model's own transform is applied"),
     **{
-        key: (allowed, "RecBole's own distributed training is not used; see --ray_address")
+        key: (allowed, "RecBole's own distributed training is not used; see --workers")
         for key, allowed in {"nproc": (1,), "world_size": (-1,), "group_offset": (0,), "local_rank": ()}.items()
     },
 }

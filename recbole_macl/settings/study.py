@@ -52,6 +52,8 @@ class TuneSettings(Settings):
     def split(cls, given: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
         """These settings, and the rest, which are for the runs."""
         said = stated(given)
+        if str(said.get("workers", 1)) != "1":
+            raise UserError("--workers is for train. Here --parallel makes several runs at once.")
         own = {key: said.pop(key) for key in cls.model_fields if key in said}
         return cls.resolve(own), said
 

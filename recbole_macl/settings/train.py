@@ -28,7 +28,17 @@ from recbole_macl.settings.tuned import tuned_values
 _RANK_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
 _METRICS = (*_RANK_METRICS, "itemcoverage", "averagepopularity", "giniindex", "shannonentropy", "tailpercentage")
 # These say where and how a run happens. They do not change what it learns.
-CIRCUMSTANCES = {"data_path", "raw_path", "output", "resume", "show_progress", "use_gpu", "gpu_id"}
+CIRCUMSTANCES = {
+    "data_path",
+    "raw_path",
+    "output",
+    "resume",
+    "show_progress",
+    "use_gpu",
+    "gpu_id",
+    "workers",
+    "ray_address",
+}
 CIRCUMSTANCES |= {"log_wandb", "wandb_project"}
 
 
@@ -116,6 +126,8 @@ class TrainSettings(CommonSettings):
     flat_data: dict[str, Any] | None = Field(
         description="RecBole's keys that say how a flat data set is read. Give them by their own names."
     )
+    workers: int = Field(ge=1, description="Ray Train workers that share each batch, with one GPU each if all can.")
+    ray_address: str | None = Field(description="Use this existing Ray cluster, not a local one.")
     options: dict[str, Any] = Field(exclude=True)
 
     @model_validator(mode="after")

@@ -50,6 +50,7 @@ def _from_2(tensors: Tensors, facts: dict[str, Any], model_class: type) -> None:
     if not issubclass(model_class, Scorer):
         weights = {f"model.{name}": weight for name, weight in weights.items()}
     elif "evidence.pairs" in weights:
+        weights["encoder.temperature"] = torch.tensor(facts["settings"]["temperature"])
         if weights["gated"]:
             tensors |= prefixed("reranking", _reranking_from_2(weights, facts))
         weights = {k: v for k, v in weights.items() if not k.startswith(("evidence.", "reranker.", "gated"))}

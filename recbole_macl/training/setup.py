@@ -32,7 +32,9 @@ def chosen_views(dataset: Dataset, settings: TrainSettings) -> dict[str, np.ndar
     return {view: matrix for view, matrix in dataset.views.items() if "all" in asked or modality_of(view) in asked}
 
 
-def new_trainer(dataset: Dataset, settings: TrainSettings, up_to: str = "train") -> SessionTrainer:
+def new_trainer(
+    dataset: Dataset, settings: TrainSettings, up_to: str = "train", kind: type[SessionTrainer] = SessionTrainer
+) -> SessionTrainer:
     """A fresh model that knows the sessions up to this split. Call it inside ``contained``."""
     model_class = find_model(settings.model).load()
     reads_content = issubclass(model_class, Scorer) and Ability.CONTENT in model_class.abilities
@@ -41,7 +43,7 @@ def new_trainer(dataset: Dataset, settings: TrainSettings, up_to: str = "train")
     config = recbole_config(settings, choose_device(settings.use_gpu, settings.gpu_id))
     seed_globals(derive_seed(settings.seed, "weights"))
     scorer = new_scorer(model_class, config, data).to(config["device"])
-    return SessionTrainer(config, Pipeline(scorer, exclude_last=dataset.collapses_repeats), settings, data)
+    return kind(config, Pipeline(scorer, exclude_last=dataset.collapses_repeats), settings, data)
 
 
 @contextmanager

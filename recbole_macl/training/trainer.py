@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -96,8 +96,7 @@ class SessionTrainer(Trainer):
             record |= self.model.end_epoch() | {"seconds": time.perf_counter() - started}
             if valid:
                 choices = self.settings.seen_choices
-                lists = self.judge.lists(self.pipeline, valid, choices)
-                record["valid"], record["exclude_seen"] = self.judge.choose(lists, valid, choices)
+                record["valid"], record["exclude_seen"] = self.judge.choose(self.lists(valid, choices), valid, choices)
             self.history.append(record)
             if not valid or schedule.best_epoch(self.history, self.settings) == epoch:
                 self.best = {name: tensor.clone() for name, tensor in self._changing_state().items()}
@@ -118,9 +117,9 @@ class SessionTrainer(Trainer):
         amp = settings.enable_amp and has_bfloat16(self.device)
         total = torch.zeros((), device=self.device)
         with progress_bar(f"Epoch {epoch + 1}", steps, settings.show_progress) as advance:
-            for step, batch in enumerate(examples.batches(size, order, self.device)):
+            for step, batch in enumerate(self.batches(examples, size, order)):
                 with torch.autocast(self.device.type, torch.bfloat16, enabled=amp):
-                    loss = self.model.calculate_loss(self._completed(batch).to(self.device))
+                    loss = self.loss(self._completed(batch).to(self.device))
                 loss.backward()
                 if settings.clip_grad_norm:
                     torch.nn.utils.clip_grad_norm_(self.dense, settings.clip_grad_norm)
@@ -131,9 +130,24 @@ class SessionTrainer(Trainer):
                     optimizer.zero_grad()
                 total += loss.detach().sum()  # Read once an epoch: reading makes a GPU wait.
                 advance(1)
-        if not total.isfinite():
-            raise UserError(f"The loss became {total.item()} in epoch {epoch + 1}. Lower --learning_rate.")
-        return total.item() / steps
+        mean = self.mean_loss(total / steps)
+        if not math.isfinite(mean):
+            raise UserError(f"The loss became {mean} in epoch {epoch + 1}. Lower --learning_rate.")
+        return mean
+
+    # A worker of several overrides the next four, to do only its share.
+
+    def batches(self, examples: Examples, size: int, order: np.ndarray) -> Iterator[Interaction]:
+        return examples.batches(size, order, self.device)
+
+    def loss(self, batch: Interaction) -> torch.Tensor:
+        return self.model.calculate_loss(batch)
+
+    def mean_loss(self, own: torch.Tensor) -> float:
+        return own.item()
+
+    def lists(self, valid: Sessions, choices: Sequence[bool]) -> list[np.ndarray]:
+        return self.judge.lists(self.pipeline, valid, choices)
 
     def _completed(self, batch: Interaction) -> Interaction:
         """Add the fields that some of RecBole's models ask for."""

@@ -10,6 +10,7 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from recbole_macl.adapt.wandb_log import Log, wandb_log
+from recbole_macl.cluster.connection import connected
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.evaluation.cases import cases_to_test, cases_to_validate, scores_every_prefix
 from recbole_macl.files import occupying, read_json, replacing, write_json, write_text, write_yaml
@@ -47,7 +48,15 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
         board = logs.enter_context(SummaryWriter(str(folder / "tensorboard")))
         wandb = logs.enter_context(wandb_log(settings, folder))
         fresh: list[schedule.Epoch] = []
-        trainer.fit(valid.rows, (), folder / "resume.safetensors", _logger(board, wandb, "train", fresh))
+        _fit(
+            trainer,
+            dataset,
+            "train",
+            valid.rows,
+            (),
+            folder / "resume.safetensors",
+            _logger(board, wandb, "train", fresh),
+        )
         pipeline, validation = validated_pipeline(trainer, dataset, valid)
         history, best = trainer.history, schedule.best_epoch(trainer.history, settings)
         refit_history = []
@@ -55,10 +64,10 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
             rates = [epoch["rate"] for epoch in history[: best + 1]]
             stages, exclude_seen = pipeline.reranking, pipeline.exclude_seen
             del trainer, pipeline  # Two models of a large catalogue would not fit at once.
-            trainer = new_trainer(dataset, settings, "test" if settings.refit == "all" else "valid")
-            trainer.fit(
-                None, rates, folder / f"resume-refit-{best + 1}.safetensors", _logger(board, wandb, "refit", fresh)
-            )
+            up_to = "test" if settings.refit == "all" else "valid"
+            trainer = new_trainer(dataset, settings, up_to)
+            state_file = folder / f"resume-refit-{best + 1}.safetensors"
+            _fit(trainer, dataset, up_to, None, rates, state_file, _logger(board, wandb, "refit", fresh))
             pipeline, refit_history = refitted_pipeline(stages, exclude_seen, trainer), trainer.history
         before_test, tested = time.perf_counter(), cases_to_test(dataset, settings).rows
         test, lists = ({}, None) if settings.refit == "all" else trainer.judge.evaluate(pipeline, tested)
@@ -88,6 +97,16 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
         for state in folder.glob("resume-refit-*"):
             state.unlink()
         wandb({f"test/{name}": value for name, value in test.items()})
+
+
+def _fit(trainer: SessionTrainer, dataset: Dataset, up_to: str, *arguments: Any) -> None:
+    """``trainer.fit(*arguments)``. After the workers have trained, that only takes up their result."""
+    if trainer.settings.workers > 1 and trainer.optimizers:
+        with connected(trainer.settings.ray_address):
+            from recbole_macl.cluster.workers import fit_on_workers
+
+            fit_on_workers(trainer, dataset, up_to, *arguments)
+    trainer.fit(*arguments)
 
 
 def _write_record(folder: Path, dataset: Dataset, settings: TrainSettings) -> None:

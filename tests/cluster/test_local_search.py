@@ -1,9 +1,7 @@
 """Real Ray, started by the product itself."""
 
 import json
-import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -11,26 +9,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from planted import PROGRAM, ROOT, flags, ring, rows_of, write
+from planted import PROGRAM, flags, ring, rows_of, write
 
 from recbole_macl import compare, train, tune
 from recbole_macl.cluster.connection import connected
 
 MARKOV = {"model": "own_model:Markov", "epochs": 4}
-
-
-@pytest.fixture
-def guard(tmp_path, monkeypatch):
-    """The log of the guard in every new Python. The home is empty, so that no file of the user's quiets Ray."""
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/loopback_guard"), prepend=os.pathsep)
-    monkeypatch.setenv("LOOPBACK_GUARD_LOG", str(tmp_path / "guard.log"))
-    monkeypatch.setenv("HOME", str(tmp_path))
-    # The events are only announced here. No call is made.
-    for event in ("'socket.connect', None, ('192.0.2.1', 80)", "'socket.getaddrinfo', 'host.invalid', 80, 0, 0, 0"):
-        assert subprocess.run([sys.executable, "-c", f"import sys; sys.audit({event})"], capture_output=True).returncode
-    assert (tmp_path / "guard.log").read_text().count("refused") == 2
-    (tmp_path / "guard.log").unlink()
-    return tmp_path / "guard.log"
 
 
 def test_the_command_stays_on_loopback_and_leaves_nothing(shop, guard):

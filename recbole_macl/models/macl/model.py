@@ -11,7 +11,7 @@ from recbole.data.interaction import Interaction
 from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize
 
-from recbole_macl.adapt.training_data import training_data
+from recbole_macl.adapt.training_data import TrainingData, training_data
 from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.errors import UserError
 from recbole_macl.models.macl.contrast import AdaptiveContrast
@@ -20,6 +20,7 @@ from recbole_macl.models.macl.options import MACLOptions
 from recbole_macl.models.macl.techniques import chosen_techniques
 from recbole_macl.models.scorer import Ability, ProductScorer, candidates_for
 from recbole_macl.nn.frozen_content import FrozenContent
+from recbole_macl.nn.gathering import whole_batch
 from recbole_macl.nn.id_views import OPERATORS
 from recbole_macl.nn.layers import Dropout, new_embedding
 from recbole_macl.nn.padding import real_positions
@@ -61,7 +62,7 @@ class MACL(ProductScorer):
         self.content = FrozenContent(data.views, self.n_items)
         widths = list(self.content.widths.values())
         self.fusion = GatedFusion(width, widths, options.content_scale) if widths else None
-        self.encoder = self.new_encoder()
+        self.encoder = self.new_encoder(data)
         self.id_dropout = options.id_dropout if widths else 0
         has_id = data.counts > 0 if self.id_dropout else np.arange(self.n_items) > 0
         self.register_buffer("has_id", torch.from_numpy(has_id))
@@ -74,7 +75,7 @@ class MACL(ProductScorer):
         self.item_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)
         self.session_contrast = AdaptiveContrast(width, options.contrast_temperature, options.adaptive)
 
-    def new_encoder(self) -> SessionEncoder:
+    def new_encoder(self, data: TrainingData) -> SessionEncoder:
         return ENCODERS[self.options.encoder](self.options, self.max_seq_length)
 
     @property
@@ -152,7 +153,7 @@ class MACL(ProductScorer):
         else:
             history, lengths = random.choice(OPERATORS)(step.history, step.lengths)
             views = self.session_vectors(items, history, lengths)
-        usable = lengths > 0
+        sessions, views, usable = map(whole_batch, (sessions, views, lengths > 0))
         against = usable & ~torch.eye(len(usable), dtype=torch.bool, device=usable.device)
         return self.session_contrast(sessions, views, views, usable, against)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from recbole_macl.settings import options as shared
 from recbole_macl.settings.base import Settings, as_list
@@ -38,4 +38,6 @@ class MACLOptions(FusionOptions):
 
 
 class MACLPlusOptions(FusionOptions):
-    temperature: shared.Temperature
+    temperature: Annotated[PositiveFloat | None, BeforeValidator(lambda value: None if value == "auto" else value)] = (
+        Field(description="Divides the cosines. `auto` is 0.12, and falls towards 0.07 beyond 50,000 sessions.")
+    )

@@ -7,6 +7,7 @@ from recbole.data.interaction import Interaction
 from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize
 
+from recbole_macl.adapt.training_data import TrainingData
 from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl.options import MACLPlusOptions
@@ -16,6 +17,11 @@ from recbole_macl.nn.sampling import Step
 
 # A logit must move by several units, and Adam moves a weight by about its learning rate a step.
 _REPEAT_SCALE = 10
+
+
+def temperature_for(sessions: int) -> float:
+    """A lower temperature lets scores be sharper, which many sessions can support and few would overfit."""
+    return max(0.07, 0.12 * (50_000 / max(50_000, sessions)) ** 0.25)
 
 
 class MACLPlus(MACL):
@@ -29,8 +35,10 @@ class MACLPlus(MACL):
         self.repeat_by_age = nn.Parameter(torch.zeros(AGES, 1))
         self.repeat_by_item = nn.Parameter(torch.zeros(self.options.hidden_size, 1))
 
-    def new_encoder(self) -> ItemSpaceEncoder:
-        return ItemSpaceEncoder(self.options.hidden_size, self.options.hidden_dropout_prob, self.options.temperature)
+    def new_encoder(self, data: TrainingData) -> ItemSpaceEncoder:
+        given = self.options.temperature
+        temperature = temperature_for(len(data.sessions)) if given in (None, "auto") else given
+        return ItemSpaceEncoder(self.options.hidden_size, self.options.hidden_dropout_prob, temperature)
 
     def fused(self, items: Tensor | None = None) -> Tensor:
         return normalize(super().fused(items), eps=1e-6)
