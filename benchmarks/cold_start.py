@@ -31,9 +31,9 @@ def without(dataset: Dataset, withheld: np.ndarray) -> Dataset:
 
     catalogue = dataset.catalogue.only(~withheld)
     splits = {name: thinned(getattr(dataset, name)) for name in ("train", "valid", "test")}
-    return replace(
-        dataset, catalogue=catalogue, views={name: view[kept] for name, view in dataset.views.items()}, **splits
-    )
+    views = {name: view[kept] for name, view in dataset.views.items()}
+    manifest = {key: value for key, value in dataset.manifest.items() if key != "splits"}
+    return replace(dataset, catalogue=catalogue, views=views, manifest=manifest, **splits)
 
 
 def hits(recommender: Recommender, dataset: Dataset) -> np.ndarray:
