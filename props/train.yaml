@@ -27,7 +27,7 @@ targets: null
 exclude_seen: auto
 rerank: false
 lookalikes: 16
-tail_boost: 0.5
+tail_boost: 0.0
 eval_batch_size: 512
 gpu_id: null
 threads: null

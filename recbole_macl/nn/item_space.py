@@ -42,7 +42,7 @@ class ItemSpaceEncoder(SessionEncoder):
 
     def packed(self, items: Tensor, packing: Packing) -> Tensor:
         """It works on the P pairs of a history and one of its tokens."""
-        items = self.dropout(items)
+        items = self.dropout(items.float())
         last, (rows, ages) = items.index_select(0, packing.lasts), packing.pairs()
         tokens = packing.lasts[rows] - ages
         states = (

@@ -23,6 +23,8 @@ from recbole_macl.ranking.shortlist import Shortlist, choose_candidates
 SCORER_PLACES = 64
 _LEAST_LOG_PROBABILITY = -60.0
 _LOG_RARE = 2.5  # log(1 + sessions) below which an item gets the tail boost.
+# The least that an added item's log-odds are lifted by. The reranker takes a lack of events for a lack of interest.
+NEW_ITEM_LIFT = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class Reranking:
     reranker: Reranker
     tail_boost: float
     scorer_places: int = SCORER_PLACES
+    added: int = 0  # So many of the last items were added after training.
 
     def shortlist(self, scores: Scores, histories: Histories, at_least: int = 0) -> Shortlist:
         """The scorer's best allowed items, ``at_least`` so many, and then the retrievers'."""
@@ -74,8 +77,10 @@ class Reranking:
         """[B, C]"""
         candidates = shortlist.candidates
         scores = self.reranker(stacked(describe(shortlist), self.reranker.names, candidates))
-        rarity = (_LOG_RARE - self.known.popularity.sessions[candidates].log1p()).relu()
-        return (scores + self.tail_boost * rarity).masked_fill(candidates == 0, -torch.inf)
+        lift = self.tail_boost * (_LOG_RARE - self.known.popularity.sessions[candidates].log1p()).relu()
+        if self.added:
+            lift = lift.maximum(NEW_ITEM_LIFT * (candidates >= self.known.items - self.added))
+        return (scores + lift).masked_fill(candidates == 0, -torch.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,4 +132,6 @@ class Pipeline:
         if self.reranking is None:
             return replace(self, scorer=scorer)
         known = self.reranking.known.with_content(scorer.content)
-        return replace(self, scorer=scorer, reranking=replace(self.reranking, known=known))
+        return replace(
+            self, scorer=scorer, reranking=replace(self.reranking, known=known, added=self.reranking.added + count)
+        )

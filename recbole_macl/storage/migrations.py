@@ -5,7 +5,9 @@ from typing import Any
 import torch
 
 from recbole_macl.data.atomic_format import MODALITIES
+from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.scorer import Scorer
+from recbole_macl.nn.borrowing import Borrowing
 from recbole_macl.ranking.content_neighbours import ContentNeighbours
 from recbole_macl.storage.checkpoints import Tensors, prefixed, section
 
@@ -47,6 +49,8 @@ def _from_2(tensors: Tensors, facts: dict[str, Any], model_class: type) -> None:
     for name in weights:
         del tensors[f"model/{name}"]
     facts |= {"exclude_seen": facts["settings"]["exclude_seen"], "exclude_last": False, "reranking": None}
+    if issubclass(model_class, MACL):  # No item borrowed from others.
+        weights |= {f"borrowing.{name}": empty for name, empty in Borrowing().state_dict().items()}
     if not issubclass(model_class, Scorer):
         weights = {f"model.{name}": weight for name, weight in weights.items()}
     elif "evidence.pairs" in weights:

@@ -19,6 +19,7 @@ from recbole_macl.models.macl.fusion import GatedFusion
 from recbole_macl.models.macl.options import MACLOptions
 from recbole_macl.models.macl.techniques import chosen_techniques
 from recbole_macl.models.scorer import Ability, ProductScorer, candidates_for
+from recbole_macl.nn.borrowing import Borrowing
 from recbole_macl.nn.frozen_content import FrozenContent
 from recbole_macl.nn.gathering import whole_batch
 from recbole_macl.nn.id_views import OPERATORS
@@ -69,6 +70,9 @@ class MACL(ProductScorer):
         # An item that is never a target would only be pushed away, until all such items looked alike.
         self.candidates = candidates_for(config, data.counts, data.counts > 0)
         self.ids = new_embedding(self.n_items, width, sparse=self.candidates.samples is not None)
+        self.borrowing = Borrowing()
+        if self.id_dropout:
+            self.borrowing.add((~self.has_id).nonzero()[:, 0], self.content.originals, self.has_id)
         self.techniques = chosen_techniques(options.views, list(self.content.pool))
         self.heads = nn.ModuleDict({view: nn.Linear(data.views[view].shape[1], width) for view in self.techniques})
         self.view_dropout = Dropout(_VIEW_DROPOUT)
@@ -100,7 +104,7 @@ class MACL(ProductScorer):
 
     def item_vectors(self) -> Tensor:
         numbers = torch.arange(self.n_items, device=self.has_id.device)
-        vectors = torch.cat([self.fused(items) for items in numbers.split(_ITEMS_AT_ONCE)])
+        vectors = self.borrowing(torch.cat([self.fused(items) for items in numbers.split(_ITEMS_AT_ONCE)]))
         if self.added:
             length = self.added_length * vectors.norm(dim=1)[self.has_id].median()
             vectors[-self.added :] = normalize(vectors[-self.added :].detach()) * length.detach()
@@ -172,6 +176,8 @@ class MACL(ProductScorer):
         longer.content.append(views, count)
         longer.ids = nn.Embedding.from_pretrained(nn.functional.pad(self.ids.weight.detach(), (0, 0, 0, count)))
         longer.has_id = nn.functional.pad(self.has_id, (0, count))
+        added = torch.arange(self.n_items, self.n_items + count, device=self.device)
+        longer.borrowing.add(added, longer.content.originals, longer.has_id)
         longer.n_items += count
         longer.added += count
         return longer.eval()
