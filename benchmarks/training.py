@@ -1,66 +1,49 @@
-"""Epochs on Cellphones, beside stock RecBole in the same run."""
+"""Epochs on Cellphones, beside stock RecBole in the same run: one thread, float32, and the last item only."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from measure import ROOT, command, seconds, show
+from epochs import AS_STOCK, our_epoch, stock_epoch, trainer_for, write_with_views
+from measure import command, seconds, show
 
 from recbole_macl import train
 from recbole_macl.data.atomic_reader import read_dataset
-from recbole_macl.data.atomic_writer import write_dataset
 
-OLD_LIBRARIES = ROOT.absolute() / ".venv" / "stock"
-STOCK = Path(__file__).absolute().with_name("stock_epoch.py")
-SAME = {"train_batch_size": 100, "learning_rate": 0.001, "data_path": "atomic_data"}
-VIEWS = "image", "image_cropping", "image_noise", "text", "text_substitution", "text_swap"
+DATA = Path("atomic_data")
 
 
-def stock_epoch(model: str) -> tuple[float, float]:
-    arguments = [
-        sys.executable,
-        "-Wignore",
-        str(STOCK),
-        model,
-        json.dumps(SAME | {"hidden_size": 100, "embedding_size": 100}),
-    ]
-    printed = subprocess.check_output(arguments, env=os.environ | {"PYTHONPATH": str(OLD_LIBRARIES)}, text=True)
-    elapsed, hit = map(float, printed.split()[-2:])
-    return elapsed, hit
+def beside_stock(model: str, least: float) -> float:
+    """Returns the seconds of stock's epoch."""
+    stock, hit = stock_epoch(model, DATA)
+    with trainer_for(**AS_STOCK, data_path=DATA, dataset="cellphones", model=model) as trainer:
+        ours, valid = our_epoch(trainer), read_dataset(DATA / "cellphones").valid
+        trainer.model.eval()
+        our_hit = trainer.judge.choose(trainer.lists(valid, [False]), valid, [False])[0]["hit@20"]
+    show(f"{model} epoch, stock (validation Prec@20 {hit:.2%})", stock, "s")
+    show(f"{model} epoch, ours (validation Prec@20 {our_hit:.2%})", ours, "s")
+    show(f"{model} speed-up", stock / ours, least=least)
+    return stock
 
 
-def our_epoch(dataset: str, model: str, **given: Any) -> tuple[float, float]:
-    metrics = train(
-        **SAME, **given, dataset=dataset, model=model, epochs=1, prefixes=False, show_progress=False
-    ).metrics
-    return metrics["seconds"]["train_epochs"][0], metrics["valid"]["hit@20"]
+def macl_beside(stock: float) -> None:
+    unwatched = stock_epoch("SASRec", DATA, anomalies=False)[0]
+    show("SASRec epoch, stock with anomaly detection off", unwatched, "s")
+    write_with_views(DATA / "cellphones", DATA / "with-views")
+    for encoder in ("attention", "sasrec"):  # The first is the default on Cellphones.
+        with trainer_for(**AS_STOCK, data_path=DATA, dataset="with-views", model="MACL", encoder=encoder) as trainer:
+            epoch = our_epoch(trainer)
+        show(f"MACL epoch with views, {encoder}: {epoch:.1f} s, in stock epochs", epoch / stock, most=0.5)
+        show("The same with stock's anomaly detection off", epoch / unwatched)
 
 
 def main() -> None:
-    if not OLD_LIBRARIES.exists():
-        old = "numpy<2", "pandas<2.3", "scipy<1.14"
-        subprocess.check_call([sys.executable, "-m", "pip", "install", "-q", "--target", str(OLD_LIBRARIES), *old])
     default_seconds, default_memory = command("train", model="MACL", dataset="cellphones")
-    dataset, generator = read_dataset(Path("atomic_data/cellphones")), np.random.default_rng(0)
-    views = {view: generator.standard_normal((len(dataset.catalogue), 100), np.float32) for view in VIEWS}
-    write_dataset(Path("atomic_data/with-views"), replace(dataset, views=views))
-    stock = {}
-    for model, least in (("SASRec", 2), ("NARM", 2), ("SRGNN", 1)):
-        (stock[model], hit), (ours, our_hit) = stock_epoch(model), our_epoch("cellphones", model, enable_amp=False)
-        show(f"{model} epoch, stock (validation Prec@20 {hit:.2%})", stock[model], "s")
-        show(f"{model} epoch, ours in float32 (validation Prec@20 {our_hit:.2%})", ours, "s")
-        show(f"{model} speed-up", stock[model] / ours, least=least)
-    for encoder in ("attention", "sasrec"):  # The first is the default on Cellphones.
-        epoch = our_epoch("with-views", "MACL", encoder=encoder)[0]
-        show(f"MACL epoch with views, {encoder}: {epoch:.1f} s, in stock epochs", epoch / stock["SASRec"], most=0.5)
-    show(f"Default command: {default_seconds:.0f} s, in stock epochs", default_seconds / stock["SASRec"], most=6)
+    stock = beside_stock("SASRec", least=2)
+    beside_stock("NARM", least=2)
+    beside_stock("SRGNN", least=1)
+    macl_beside(stock)
+    show(f"Default command: {default_seconds:.0f} s, in stock epochs", default_seconds / stock, most=6)
     show("Default command, memory", default_memory, "GB", most=2)
     show(
         "SKNN, whole run", seconds(lambda: train(model="SKNN", dataset="cellphones", show_progress=False)), "s", most=5
