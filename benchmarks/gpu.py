@@ -32,7 +32,8 @@ def tiny_copies(source: Path, folder: Path) -> Path:
     for name in ("cellphones", "diginetica"):
         dataset = read_dataset(source / name)
         splits = {split: getattr(dataset, split).take(np.arange(120)) for split in ("train", "valid", "test")}
-        write_dataset(folder / name, replace(dataset, **splits))
+        manifest = {key: value for key, value in dataset.manifest.items() if key != "splits"}
+        write_dataset(folder / name, replace(dataset, **splits, manifest=manifest))
     return folder
 
 
