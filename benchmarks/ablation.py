@@ -1,20 +1,14 @@
-"""MACLPlus without one part at a time, on validation. Give a data set's folder, then seeds, then settings."""
+"""MACLPlus without one part at a time, on validation. Give a data set's folder, then seeds."""
 
 import sys
-from collections.abc import Iterator
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from recbole_macl.models.macl_plus.model import MACLPlus
 from torch import Tensor
 
-from recbole_macl.data.dataset import Dataset
-from recbole_macl.evaluation.slices import slices
-from recbole_macl.settings.train import TrainSettings
-from recbole_macl.training.setup import contained, new_trainer, validation_sessions
-from recbole_macl.training.trainer import SessionTrainer
-from recbole_macl.workflows.named_data import open_dataset
+from recbole_macl import MACLPlus, train
 
 
 class NoRepeatScore(MACLPlus):
@@ -23,48 +17,32 @@ class NoRepeatScore(MACLPlus):
 
 
 class NoStep(MACLPlus):
-    def new_encoder(self) -> Any:
-        encoder: Any = super().new_encoder()
-        encoder.step.requires_grad_(False)  # It starts at zero.
-        return encoder
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        self.encoder.step.requires_grad_(False)  # It starts at zero.
 
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "the gate": {"rerank": False},
+    "the reranker": {"rerank": False},
     "content": {"modalities": "none"},
-    "lookalikes": {"lookalikes": 0},
-    "the score for repeats": {"model": f"{__name__}:NoRepeatScore"},
-    "the step": {"model": f"{__name__}:NoStep"},
+    "content neighbours": {"lookalikes": 0},
+    "the score for repeats": {"model": NoRepeatScore},
+    "the step": {"model": NoStep},
 }
 
 
-def scores(trainer: SessionTrainer, dataset: Dataset) -> dict[str, float]:
-    valid, lists = trainer.evaluate(dataset.valid)
-    hits = (lists[:, :20] == dataset.valid.targets[:, None]).any(1)
-    rare = slices(dataset.valid, trainer.data.counts)["target popularity"]["under 5 events"]
-    return {"Prec@20": valid["hit@20"], "MRR@20": valid["mrr@20"], "Prec@20, under 5 events": hits[rare].mean()}
-
-
-def ablate(folder: Path, seed: int, flags: dict[str, str]) -> Iterator[dict[str, Any]]:
+def validated(folder: Path, seed: int, given: dict[str, Any]) -> dict[str, float]:
     common = {"data_path": folder.parent, "dataset": folder.name, "model": "MACLPlus", "show_progress": False}
-    whole = TrainSettings.resolve(common | flags | {"seed": seed})
-    dataset = open_dataset(whole)
-    for name, given in VARIANTS.items():
-        settings = TrainSettings.resolve(whole.flat() | given)
-        if given and (settings == whole or (name in ("content", "lookalikes") and not dataset.views)):
-            continue
-        with contained(settings):
-            trainer = new_trainer(dataset, settings)
-            trainer.fit(validation_sessions(dataset, settings))
-            yield {"Without": name} | scores(trainer, dataset)
-            if not given and trainer.model.gated:  # The boost plays no part in training.
-                trainer.model.options.tail_boost = 0
-                yield {"Without": "the tail boost"} | scores(trainer, dataset)
+    with tempfile.TemporaryDirectory() as output:
+        valid = train(**common | given, seed=seed, output=output).metrics["valid"]
+    return {"Prec@20": 100 * valid["hit@20"], "MRR@20": 100 * valid["mrr@20"]}
 
 
 if __name__ == "__main__":
-    seeds = [int(word) for word in sys.argv[2:] if "=" not in word]
-    flags = dict(word.split("=", 1) for word in sys.argv[2:] if "=" in word)
-    rows = pd.DataFrame([row for seed in seeds for row in ablate(Path(sys.argv[1]), seed, flags)])
-    print((100 * rows.groupby("Without", sort=False).agg(["mean", "std"])).round(2).to_string())
+    rows = [
+        {"Without": name} | validated(Path(sys.argv[1]), int(seed), given)
+        for seed in sys.argv[2:]
+        for name, given in VARIANTS.items()
+    ]
+    print(pd.DataFrame(rows).groupby("Without", sort=False).agg(["mean", "std"]).round(2).to_string())

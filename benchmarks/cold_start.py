@@ -63,7 +63,7 @@ def main(source: Path, dataset: Dataset, model: str, scratch: Path) -> None:
         real, shuffled = (outcomes[name][cold & counted].mean() for name in ("real", "shuffled"))
         warm, before = (outcomes[name][~cold & counted].mean() for name in ("real", "before"))
         figures = f"{real:.2%} on {(cold & counted).sum()} new targets ({shuffled:.2%} with shuffled content)"
-        show(f"{model}, {label}: Prec@20 {figures}, over {warm:.2%} on trained ones", real / warm, least=0.333)
+        show(f"{model}, {label}: Prec@20 {figures}, over {warm:.2%} on trained ones", real / warm, least=0.8)
         show(f"{model}, {label}: trained targets over their {before:.2%} before", warm / before, least=0.95)
 
 

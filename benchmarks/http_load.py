@@ -18,8 +18,8 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from generated import write_shop
-from measure import ROOT, command, show
+from generated import made_run
+from measure import ROOT, show
 
 from recbole_macl.storage.checkpoints import read_checkpoint
 from recbole_macl.storage.run_folder import MODEL, RUN
@@ -42,14 +42,6 @@ function done(summary, latency)
   print(summary.requests / summary.duration * 1e6, latency:percentile(90) / 1e3, latency:percentile(99) / 1e3, errors)
 end
 """
-
-
-def made_run(folder: Path, items: int) -> Path:
-    """MACLPlus with text and photos."""
-    named = {"dataset": "shop", "data_path": folder}
-    command("convert", **named, **write_shop(folder, max(200_000, 3 * items), items))
-    command("train", **named, model="MACLPlus", epochs=1, output=folder / "run")
-    return folder / "run"
 
 
 def bodies(ids: list[str]) -> str:

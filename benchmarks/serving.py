@@ -1,9 +1,13 @@
-"""Latency and throughput on one core, beside stock SASRec, and how they grow with the catalogue."""
+"""Latency and throughput on one core, beside stock SASRec. Give a run's folder, or a made-up shop's number of items."""
 
+import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
+from generated import made_run
 from measure import seconds, show
 from recbole.model.sequential_recommender import SASRec
 
@@ -12,54 +16,52 @@ from recbole_macl.adapt.config import recbole_config
 from recbole_macl.adapt.training_data import TrainingData
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.sessions import Sessions
-from recbole_macl.settings.registry import find_model
 from recbole_macl.settings.train import TrainSettings
-from recbole_macl.storage.stored_model import StoredModel
 
-CPU = torch.device("cpu")
-generator = np.random.default_rng(0)
+LONGEST = 19
 
 
 def sessions_of(count: int, items: int) -> list[list[int]]:
-    """Lengths as in the paper's data: about 3, and up to 20."""
-    lengths = (1 + generator.geometric(0.45, count)).clip(max=20)
-    return [generator.integers(1, items + 1, length).tolist() for length in [20, *lengths[1:]]]
-
-
-def recommender_of(name: str, data: TrainingData) -> Recommender:
-    """Untrained weights take as long as trained ones."""
-    settings = TrainSettings.resolve({"model": name})
-    model = find_model(name).load()(recbole_config(settings, CPU), data).eval()
-    if name == "MACLPlus":
-        model.gated.fill_(True)
-    ids = [str(item) for item in range(1, data.item_num)]
-    return Recommender(StoredModel(model, settings, ids, ids, data.counts, None))
+    """Item numbers that lie near each other, as in the made-up shop. About 2 a session, and up to 19."""
+    generator = np.random.default_rng(0)
+    lengths = generator.geometric(0.45, count).clip(max=LONGEST)
+    return [(generator.integers(1, items - 20) + generator.integers(20, size=length)).tolist() for length in lengths]
 
 
 @torch.no_grad()
-def stock_rate(data: TrainingData, queries: list[list[int]]) -> float:
-    model = SASRec(recbole_config(TrainSettings.resolve({"model": "SASRec"}), CPU), data).eval()
-    batches = list(Examples(Sessions.from_lists(queries), False, 19, fixed_width=True).batches(512))
-    return len(queries) / min(seconds(lambda: [model.full_sort_predict(b).topk(20) for b in batches]) for _ in range(2))
+def stock_rate(items: int, sessions: list[list[int]]) -> float:
+    """RecBole's class at our width, padded to the longest history, with a top-k."""
+    settings = TrainSettings.resolve({"model": "SASRec", "MAX_ITEM_LIST_LENGTH": LONGEST})
+    data = TrainingData(items + 1, Sessions.from_lists([]))
+    model = SASRec(recbole_config(settings, torch.device("cpu")), data).eval()
+    examples = Examples(Sessions.from_lists([[*one, 0] for one in sessions]), False, LONGEST, fixed_width=True)
+    batches = list(examples.batches(512))
+    return len(sessions) / min(seconds(lambda: [model.full_sort_predict(b).topk(20) for b in batches]) for _ in "12")
 
 
-def main() -> None:
+def milliseconds(recommender: Recommender, sessions: list[list[str]]) -> float:
+    return float(np.median([seconds(partial(recommender.recommend, one)) for one in sessions])) * 1e3
+
+
+def main(run: Path) -> None:
     torch.set_num_threads(1)
-    for items in (10_000, 100_000, 1_000_000):
-        views = dict.fromkeys(("image", "text"), generator.standard_normal((items, 100), np.float32))
-        data = TrainingData(items + 1, Sessions.from_lists(sessions_of(30_000, items)), views)
-        queries, usual = sessions_of(81_920_000 // items, items), items == 10_000
-        asked = [[str(item) for item in query[:-1]] for query in queries]
-        stock = stock_rate(data, queries) if usual else None
-        for name in ("MACL", "MACLPlus"):
-            recommender = recommender_of(name, data)
-            single = np.median([seconds(partial(recommender.recommend, one)) for one in asked[: len(asked) // 8]])
-            rate = len(asked) / min(seconds(partial(recommender.recommend_batch, asked)) for _ in range(2))
-            show(f"{name}, {items:,} items, one session", single * 1e3, "ms", most=1 if usual else None)
-            show(f"{name}, {items:,} items, in batches", rate, "sessions/s")
-            if stock:
-                show(f"{name} over stock SASRec's {stock:,.0f} sessions/s", rate / stock, least=3)
+    recommender = Recommender.load(run, use_gpu=False)
+    items = len(recommender.ids)
+    numbers = sessions_of(max(256, min(4096, 10**8 // items)), items)
+    sessions = [[recommender.ids[item - 1] for item in one] for one in numbers]
+    exact = recommender.recommend_batch(sessions)
+    rate = len(sessions) / seconds(partial(recommender.recommend_batch, sessions))
+    show(f"{items:,} items, in batches", rate, "sessions/s")
+    if items < 100_000:
+        stock = stock_rate(items, numbers)
+        show(f"Over stock SASRec's {stock:,.0f} sessions/s", rate / stock, least=3)
+    show("One session, through torch", milliseconds(recommender, sessions[:50]), "ms")
+    show("Compiling", seconds(recommender.compile), "s")
+    show("One session, compiled", milliseconds(recommender, sessions), "ms", most=0.6 if items < 500_000 else 3.3)
+    kept = [len(set(recommender.recommend(one)) & set(top)) / 20 for one, top in zip(sessions, exact, strict=True)]
+    show("Share of the exact top 20 that it keeps", float(np.mean(kept)), least=0.98)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(made_run(Path(folder), int(sys.argv[1])) if sys.argv[1].isdigit() else Path(sys.argv[1]))

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from planted import ROOT, lists_in, read, ring, rows_of, write
 from recbole_macl import Recommender, train
 from recbole_macl.cli.main import main
 from recbole_macl.content import augmentations
+from recbole_macl.ranking import features, retrievers
 from recbole_macl.settings.space import search_space
 from recbole_macl.settings.study import TuneSettings
 from recbole_macl.settings.train import TrainSettings
@@ -72,12 +74,23 @@ def test_the_guides(shop_files, monkeypatch):
     assert len(rows_of("runs/comparison/results.csv")) == 6 and len(rows_of("runs/search/trials.csv")) == 3
     recommender = follow("docs/recommending.md")["recommender"]
     assert len(lists_in("top.csv")) == 24 and "14" in recommender
+    assert follow("docs/onnx.md")["listed"] == Recommender.load("runs/deployed").recommend(["12", "7"], k=5)
 
     Path("my_models.py").write_text(blocks("docs/extending.md")[1][1])
     monkeypatch.setattr(sys, "path", [str(Path.cwd()), *sys.path])
     assert train(dataset="shop", model="my_models:LastItem", embedding_size=8).metrics["test"]["mrr@20"] > 0
     space = TuneSettings.resolve({"space": yaml.safe_load(blocks("docs/comparing-and-tuning.md", "yaml")[0][1])})
     assert len(search_space(space, TrainSettings.resolve({}), {})) == 4
+
+
+def test_a_users_feature_and_retriever(shop, monkeypatch):
+    monkeypatch.setattr(features, "FEATURES", list(features.FEATURES))
+    with patch.dict(retrievers.RETRIEVERS):
+        exec(blocks("docs/extending.md", "py")[0][1], {})
+        recommender = Recommender.load(train(**shop, model="SKNN", rerank=True).folder)
+        stages = recommender.snapshot.pipeline.reranking
+        assert "never_sold" in stages.reranker.names and "best_sellers" in stages.retrievers
+        assert recommender.recommend(["i20", "i21"])[0] == "i22"
 
 
 def test_two_nights_as_the_guide_has_them(shop_files):

@@ -32,6 +32,7 @@ GROUPS = (
     Group("image", "looks like {}", ("image_",)),
     Group("text", "described like {}", ("text_",)),
     Group("alike", "similar to {}", ("likeness",)),
+    Group("near", "chosen in sessions like those with {}", ("nearness",)),
     Group("popular", "popular in the shop", ("popularity", "recent_popularity", "newest_popularity")),
 )
 # Where none of those lifts the item, or the run has no reranker.
