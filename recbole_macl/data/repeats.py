@@ -15,6 +15,13 @@ def _strength(event_type: str) -> int:
     return max((at for at, words in enumerate(_WEAK_TO_STRONG, 1) if re.search(words, event_type, re.I)), default=0)
 
 
+def interest(event_types: Sequence[str]) -> np.ndarray:
+    """For type 0 and each of these, a key that is larger for more interest. The key modulo 256 is the type's number."""
+    return np.array([-1, *map(_strength, event_types)], np.int16) * 256 + np.arange(
+        len(event_types) + 1, dtype=np.int16
+    )
+
+
 def not_repeats(sessions: Sessions) -> np.ndarray:
     """Where an event begins its session, or has another item than the one before."""
     first = np.diff(sessions.items, prepend=-1) != 0
@@ -30,6 +37,5 @@ def collapsed(sessions: Sessions, event_types: Sequence[str]) -> Sessions:
     result = sessions.only(first)
     if sessions.types is None:
         return result
-    strengths = np.array([-1, *map(_strength, event_types)], np.int16)
-    strongest = np.maximum.reduceat(strengths[sessions.types] * 256 + sessions.types, np.flatnonzero(first))
+    strongest = np.maximum.reduceat(interest(event_types)[sessions.types], np.flatnonzero(first))
     return replace(result, types=(strongest % 256).astype(np.uint8))

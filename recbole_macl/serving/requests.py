@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recbole_macl.data.repeats import interest
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
 
@@ -55,6 +56,10 @@ class Vocabulary:
     def _types(self) -> dict[str, int]:
         return {name.casefold(): number for number, name in enumerate(self.event_types, 1)}
 
+    @cached_property
+    def _interest(self) -> np.ndarray:
+        return interest(self.event_types)
+
     def number(self, item: object) -> int:
         """0 for an unknown item. ``901.0`` is ``901`` that went through a float, unless it is an id itself."""
         name = str(item)
@@ -77,7 +82,7 @@ class Vocabulary:
                 if not (number := self.number(item)):
                     unknown.append(str(item))
                 elif self.collapses_repeats and len(items) > start and items[-1] == number:
-                    types[-1] = kind or types[-1]
+                    types[-1] = max(types[-1], kind, key=self._interest.item)
                 else:
                     items.append(number)
                     types.append(kind)

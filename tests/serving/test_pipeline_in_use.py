@@ -92,3 +92,9 @@ if not os.fork():
 print(os.wait()[1])
 """
     assert python(code, macl_run.folder) == "0\n"
+
+
+def test_a_repeat_in_a_request_keeps_the_type_that_shows_most_interest():
+    vocabulary = Vocabulary(np.array(["a", "b"], object), ["cart", "view"], collapses_repeats=True)
+    sessions, _ = vocabulary.read([[{"id": "a", "type": kind} for kind in ("view", "cart", "view")] + ["a", "b"]])
+    assert (sessions.items.tolist(), sessions.types.tolist()) == ([1, 2, 0], [1, 0, 0])
