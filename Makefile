@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test docs install
+.PHONY: run test lint pytest docs install
 
 run: install
 	$(BIN)/python run_recbole_macl.py --model=MACL --dataset=ml-100k
 
 test: install
+	$(MAKE) --no-print-directory --jobs=2 lint pytest
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest:
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 docs: install

@@ -2,7 +2,7 @@ modalities: [image, text]
 text_encoder: auto
 image_encoder: microsoft/resnet-18
 mask_model: auto
-augmentations: [all]
+augmentations: [swap, registered]
 plugins: []
 content_size: 100
 enable_amp: true

@@ -29,7 +29,9 @@ def test_files_split_by_hand_with_no_history_column_are_explained():
 @pytest.mark.parametrize("model", ["SASRec", "GRU4Rec"])
 def test_a_history_longer_than_the_limit_with_a_byte_order_mark_and_no_yaml(model):
     by_hand("\ufeffsession_id:token\titem_id_list:token_seq\titem_id:token", '1\t10 2 007\t"a"\n2\t2\t10\n')
-    recommender = Recommender.load(train(**SHOP, model=model, MAX_ITEM_LIST_LENGTH=2, epochs=1).folder)
+    recommender = Recommender.load(
+        train(**SHOP, model=model, MAX_ITEM_LIST_LENGTH=2, epochs=1, exclude_seen=False).folder
+    )
     assert sorted(recommender.recommend(["10"])) == ['"a"', "007", "10", "2"]
     assert recommender.recommend(["10", "2", "007"]).scores == recommender.recommend(["2", "007"]).scores
 
@@ -46,7 +48,7 @@ def test_close_times_keep_their_order_and_short_sessions_split_whole():
 
 def test_one_very_long_session_widens_nothing_and_loses_nothing():
     rows = [(0, step % 7) for step in range(5000)] + [(n, item) for n in range(1, 20) for item in (1, 2)]
-    convert(**SHOP, events=pd.DataFrame(rows, columns=["session", "item"]))
+    convert(**SHOP, events=pd.DataFrame(rows, columns=["session", "item"]), crawlers="keep")
     examples = Examples(read(SHOP).train, True, 50)
     assert len(examples) == 4999 + 13
     assert max(batch["item_id_list"].shape[1] for batch in examples.batches(512)) == 50

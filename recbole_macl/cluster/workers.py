@@ -20,6 +20,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from torch import distributed
 
+from recbole_macl.cluster.mailbox import Mailbox
 from recbole_macl.data.dataset import Dataset
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
@@ -30,20 +31,7 @@ from recbole_macl.training.distributed import WorkerTrainer
 from recbole_macl.training.setup import contained, new_trainer
 from recbole_macl.training.trainer import SessionTrainer
 
-_RESTARTS, _POLL_SECONDS, _MEETING_SECONDS = 3, 0.1, 300
-
-
-class Mailbox:
-    """Named values, as a Ray actor. It outlives the workers."""
-
-    def __init__(self) -> None:
-        self.values: dict[str, Any] = {}
-
-    def put(self, name: str, value: Any) -> None:
-        self.values[name] = value
-
-    def get(self, name: str) -> Any:
-        return self.values.get(name)
+_RESTARTS, _POLL_SECONDS, _MEETING_SECONDS = 3, 0.25, 300
 
 
 class _MailboxStore(distributed.Store):

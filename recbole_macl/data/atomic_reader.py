@@ -74,7 +74,7 @@ def _open(path: Path, *needed: str) -> Iterator[Iterator[Columns]]:
         with path.open(encoding="utf-8-sig") as file:
             names = [cell.partition(":")[0] for cell in file.readline().rstrip("\n").split("\t")]
         if lacking := [name for name in needed if name not in names]:
-            raise UserError(f"{path} has no column {lacking[0]}. Make the data set with convert.")
+            raise UserError(f"{path} has no column {lacking[0]}. Use convert, whose --item_col names your own.")
         reading = csv.ReadOptions(column_names=names, skip_rows=1, block_size=1 << 23)
         parsing = csv.ParseOptions(delimiter="\t", quote_char=False)
         with csv.open_csv(

@@ -21,7 +21,7 @@ def test_flags_are_written_either_way():
         (["--epoch=3"], "Did you mean epochs"),
         (["--seed=1", "--seed=2"], "given twice"),
         (["--dataset=celphones"], "Did you mean cellphones"),
-        (["--dataset=cellphones"], "no train.txt"),
+        (["--dataset=cellphones"], "no test.txt"),
         (["convert", "--dataset=a"], "--events is needed"),
         (["convert", "--dataset=a", "--events=absent.csv"], "no file absent.csv"),
         (["recommend", "--run=.", "--session=a"], "no run.json"),

@@ -64,7 +64,7 @@ def test_a_killed_worker_is_replaced_and_nothing_leaves_loopback(shop, guard):
                 if not killed and Path("out/resume.safetensors").exists():
                     killed = [pid for pid, one in family.items() if "RayTrainWorker" in " ".join(one.cmdline())][:1]
                     os.kill(killed[0], signal.SIGKILL)
-                run.wait(0.1)
+                run.wait(0.5)
     assert run.returncode == 0 and killed
     assert len(json.loads(Path("out/history.json").read_text())) == 6
     assert json.loads(Path("out/metrics.json").read_text())["test"]["hit@10"] > 0.7

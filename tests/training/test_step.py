@@ -14,6 +14,7 @@ from recbole_macl.nn.packing import Packing
 from recbole_macl.nn.products import products
 from recbole_macl.nn.softmax import catalogue_loss
 from recbole_macl.training.row_optimizer import RowAdam
+from recbole_macl.training.setup import contained
 
 
 def long_sessions(count=60, longest=30):
@@ -88,7 +89,8 @@ def test_a_step_never_reads_a_value_from_the_device(name, softmax):
     """Tensors on the meta device are fake: they have shapes and no values, so whatever would wait for a GPU raises."""
     trainer = trainer_for(ring(), model=name, softmax=softmax, softmax_samples=32)
     model, examples = trainer.model.to("meta").train(), Examples(long_sessions(), True, 50)
-    model.calculate_loss(next(examples.batches(64, device=torch.device("meta")))).backward()
+    with contained(trainer.settings):  # As in a run, without the anomaly detection that RecBole switches on.
+        model.calculate_loss(next(examples.batches(64, device=torch.device("meta")))).backward()
     gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
     assert len(gradients) > 5
     assert all(gradient.is_meta for gradient in gradients)
