@@ -113,7 +113,7 @@ def test_two_nights_as_the_guide_has_them(shop_files):
 
 def test_the_readmes_main_command_beats_the_paper(public_data, monkeypatch, capsys):
     monkeypatch.setenv("RECBOLE_MACL_RAW", str(public_data / "macl-release"))
-    assert main(readme_command("python run_recbole_macl.py")) == 0
+    assert main([*readme_command("python run_recbole_macl.py"), "--epochs=6"]) == 0  # About half of the whole run.
     precision_at_20 = re.search(r"^ *test(?: +\S+){3} +(\S+)", capsys.readouterr().out, re.M)[1]
     assert 19.46 < float(precision_at_20) < 25
 

@@ -75,7 +75,7 @@ def _log_denominator(best: Tensor, sessions: Tensor, vectors: Tensor) -> Tensor:
 
 @torch.no_grad()
 def build_index(scorer: ProductScorer, counts: np.ndarray) -> Any:
-    """A Faiss index of the item vectors in 4-bit codes, or None if it would lose too much.
+    """A Faiss index of the item vectors at 4 bits a number, or None if it would lose too much.
 
     It opens as few of its clusters as finds 99% of the exact top 20, for trial sessions of one or two popular items.
     """
@@ -83,9 +83,9 @@ def build_index(scorer: ProductScorer, counts: np.ndarray) -> Any:
 
     vectors = scorer.catalogue()
     points, width = vectors.numpy(), vectors.shape[1]
-    clusters, codes = math.isqrt(len(points)), width if width % 2 else width // 2
-    index: Any = faiss.index_factory(width, f"IVF{clusters},PQ{codes}x4fs", faiss.METRIC_INNER_PRODUCT)
-    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 100, 1
+    clusters = math.isqrt(len(points))
+    index: Any = faiss.index_factory(width, f"IVF{clusters},PQ{width}x4fs", faiss.METRIC_INNER_PRODUCT)
+    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
     index.train(points)
     index.add(points)
 
@@ -94,7 +94,7 @@ def build_index(scorer: ProductScorer, counts: np.ndarray) -> Any:
     lengths = 1 + torch.arange(_TRIAL_SESSIONS) % 2
     sessions = scorer.session_vectors(vectors, torch.from_numpy(trial) * (lengths[:, None] > torch.arange(2)), lengths)
     exact = exact_nearest(sessions, vectors, 20)[1].numpy()
-    for probes in np.unique(np.geomspace(min(8, clusters), clusters, 16).round()):
+    for probes in np.unique(np.geomspace(min(8, clusters), clusters, 10).round()):
         index.nprobe = int(probes)
         found = index.search(sessions.numpy(), FOUND)[1]
         if (exact[:, :, None] == found[:, None]).any(2).mean() >= _LEAST_RECALL:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from recbole_macl.settings.base import Settings
 from recbole_macl.settings.registry import name_of
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.settings.verbs import VERBS
@@ -35,7 +36,8 @@ def settings_of(name: str) -> dict[str, tuple[FieldInfo, Any]]:
     """Each setting's description and default."""
     verb = VERBS[name]
     found: dict[str, tuple[FieldInfo, Any]] = {}
-    for settings in [verb.settings, TrainSettings] if verb.trains else [verb.settings]:
+    classes: list[type[Settings]] = [verb.settings, TrainSettings] if verb.trains else [verb.settings]
+    for settings in classes:
         defaults = settings.defaults()
         found |= {
             key: (field, defaults.get(key, Parameter.empty))
