@@ -32,7 +32,7 @@ class ServeSettings(FromRun):
     )
     exclude: Ids = Field(description="Items that are out of stock: `a,b`, or `@file`, which is read when it changes.")
     images: Location | None = Field(description="Photos named by item id, if they are not where convert found them.")
-    compile: bool = Field(description="Answer through ONNX Runtime: several times as fast, but slower to start.")
+    compile: bool = Field(description="Answer through ONNX Runtime: faster, but slower to start.")
     use_gpu: bool = Field(description="Use CUDA when there is a device. One request is seldom faster there.")
 
     @model_validator(mode="before")
