@@ -15,8 +15,9 @@ lint:
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# In folder order, so that the few long tests of Ray are not left to the end, with a core idle.
 pytest:
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 docs: install
 	$(BIN)/python -c 'from recbole_macl.cli.help import settings_page; print(settings_page(), end="")' > docs/settings.md
