@@ -73,10 +73,11 @@ class Candidates(nn.Module):
             return Step(None, history, lengths, targets, self.bias)
         draws = torch.rand(self.samples, dtype=torch.float64, device=targets.device) * self.cumulative[-1]
         touched = targets.new_zeros(1), history.flatten(), targets, torch.searchsorted(self.cumulative, draws)
-        items, rows = _distinct(torch.cat(touched), len(self.bias))
+        items, rows, is_filler = distinct(torch.cat(touched), len(self.bias))
         _, own, own_targets, _ = rows.split([len(part) for part in touched])
         expected = self.samples * self.proposal[items] + (lengths + 1).sum() * self.popularity[items]
         bias = self.bias[items] - (-torch.expm1(-expected)).clamp_min(1e-12).log()
+        bias = bias.masked_fill(is_filler | (items == 0), -torch.inf)
         return Step(items, own.view(history.shape), lengths, own_targets, bias)
 
     def loss(self, sessions: Tensor, items: Tensor, history: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
@@ -85,9 +86,16 @@ class Candidates(nn.Module):
         return step.loss(sessions, items if step.items is None else items.index_select(0, step.items))
 
 
-def _distinct(items: Tensor, catalogue: int) -> tuple[Tensor, Tensor]:
-    """As ``items.unique(return_inverse=True)`` and then zeros, in a shape that a GPU need not be asked for."""
+def distinct(items: Tensor, catalogue: int) -> tuple[Tensor, Tensor, Tensor]:
+    """As ``items.unique(return_inverse=True)``, filled up to a size that a GPU need not be asked for.
+
+    The third result marks the fillers. They are other items, and not zeros, since a GPU adds up the gradients of a
+    row that repeats one after another.
+    """
     present = items.new_zeros(catalogue).index_fill_(0, items, 1)
-    rows = present.cumsum(0)[items] - 1
-    count = int(present.sum()) if items.is_cpu else min(len(items), catalogue)
-    return items.new_zeros(count + -count % _ROUND_SIZE).scatter_(0, rows, items), rows
+    places = present.cumsum(0)
+    count = int(places[-1]) if items.is_cpu else len(items)
+    count = min(catalogue, count + -count % _ROUND_SIZE)
+    table = torch.searchsorted(places, torch.arange(1, count + 1, device=items.device))
+    is_filler, absent_last = table == catalogue, present[:count].argsort(descending=True, stable=True)
+    return torch.where(is_filler, absent_last, table), places[items] - 1, is_filler

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.training import schedule
+from recbole_macl.training.captured_step import CapturedStep
 from recbole_macl.training.row_optimizer import RowAdam
+from recbole_macl.training.step import TrainingStep
 
 
 class SessionTrainer(Trainer):
@@ -103,6 +106,7 @@ class SessionTrainer(Trainer):
             if state_file:
                 self.save_state(state_file)
             on_epoch(self)
+        vars(self).pop("step", None)  # Its graphs hold memory.
         self.model.load_state_dict(self.best, strict=False)
         self.model.eval()
 
@@ -114,28 +118,29 @@ class SessionTrainer(Trainer):
         steps = math.ceil(len(examples) / size)
         shuffle = np.random.default_rng([settings.seed, epoch]) if settings.shuffle else None
         order = examples.order(shuffle, together=Ability.WHOLE_SESSIONS in self.model.abilities)
-        amp = settings.enable_amp and has_bfloat16(self.device)
         total = torch.zeros((), device=self.device)
         with progress_bar(f"Epoch {epoch + 1}", steps, settings.show_progress) as advance:
-            for step, batch in enumerate(self.batches(examples, size, order)):
-                with torch.autocast(self.device.type, torch.bfloat16, enabled=amp):
-                    loss = self.loss(self._completed(batch).to(self.device))
-                loss.backward()
-                if settings.clip_grad_norm:
-                    torch.nn.utils.clip_grad_norm_(self.dense, settings.clip_grad_norm)
-                for optimizer in self.optimizers:
-                    warmth = 1 if epoch else min(1, (step + 1) / min(steps, schedule.WARM_UP_STEPS))
-                    optimizer.param_groups[0]["lr"] = rate * warmth
-                    optimizer.step()
-                    optimizer.zero_grad()
-                total += loss.detach().sum()  # Read once an epoch: reading makes a GPU wait.
+            for number, batch in enumerate(self.batches(examples, size, order), 1):
+                warmth = 1 if epoch else min(1, number / min(steps, schedule.WARM_UP_STEPS))
+                self.step.set_rate(rate * warmth)
+                # The total is read once an epoch, since reading makes a GPU wait.
+                total += self.step.take(self._completed(batch).to(self.device), last=number == steps)
                 advance(1)
         mean = self.mean_loss(total / steps)
         if not math.isfinite(mean):
             raise UserError(f"The loss became {mean} in epoch {epoch + 1}. Lower --learning_rate.")
         return mean
 
-    # A worker of several overrides the next four, to do only its share.
+    def plain_step(self) -> TrainingStep:
+        amp = self.settings.enable_amp and has_bfloat16(self.device)
+        return TrainingStep(self.model, self.loss, self.optimizers, amp, self.dense, self.settings.clip_grad_norm)
+
+    # A worker of several overrides the next five, to do only its share.
+
+    @cached_property
+    def step(self) -> TrainingStep:
+        plain = self.plain_step()
+        return CapturedStep(plain) if CapturedStep.suits(plain) else plain
 
     def batches(self, examples: Examples, size: int, order: np.ndarray) -> Iterator[Interaction]:
         return examples.batches(size, order, self.device)

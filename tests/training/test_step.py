@@ -12,6 +12,7 @@ from recbole_macl.data.batches import HISTORY, LENGTH, Examples
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.nn.packing import Packing
 from recbole_macl.nn.products import products
+from recbole_macl.nn.sampling import distinct
 from recbole_macl.nn.softmax import catalogue_loss
 from recbole_macl.training.row_optimizer import RowAdam
 from recbole_macl.training.setup import contained
@@ -62,6 +63,14 @@ def test_a_sessions_own_items_get_no_sampling_correction():
     added = bias.repeat(40, 1).scatter(1, own, 0).index_fill(1, torch.tensor(0), -torch.inf)
     expected = cross_entropy(sessions @ items.T + added, targets)
     torch.testing.assert_close(catalogue_loss(sessions, items, targets, bias, unbiased=own), expected)
+
+
+@given(st.lists(st.integers(0, 299), min_size=1, max_size=400), st.integers(0, 200))
+def test_a_steps_table_holds_its_items_once_and_then_other_items(items, spare):
+    table, rows, is_filler = distinct(torch.tensor(items), max(items) + 1 + spare)
+    assert table[rows].tolist() == items
+    assert table[~is_filler].tolist() == sorted(set(items))
+    assert len(table.unique()) == len(table)
 
 
 def test_products_are_the_matrix_product():

@@ -13,8 +13,9 @@ from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
 from recbole_macl.models.baselines.options import COTRECOptions
 from recbole_macl.models.scorer import ProductScorer
 from recbole_macl.nn.layers import GatedSum
-from recbole_macl.nn.padding import first_occurrences, real_positions, without_padding
+from recbole_macl.nn.padding import real_positions, without_padding
 from recbole_macl.nn.products import products
+from recbole_macl.nn.sampling import distinct
 from recbole_macl.nn.softmax import padding_bias
 from recbole_macl.nn.sparse import transitions
 
@@ -31,6 +32,7 @@ class COTREC(ProductScorer):
     whole catalogue; the perturbation is taken afresh at each step.
     """
 
+    capturable = True
     options: COTRECOptions
     successors: Tensor
     offsets: Tensor
@@ -92,8 +94,9 @@ class COTREC(ProductScorer):
         return loss + self.options.session_weight * co_training + self.options.divergence_weight * divergence
 
     def _session_view(self, history: Tensor, lengths: Tensor) -> Tensor:
-        distinct, columns = (history * first_occurrences(history)).unique(return_inverse=True)
-        sets = torch.zeros(len(history), len(distinct), device=history.device).scatter_(1, columns, 1) * (distinct > 0)
+        items, columns, _ = distinct(history.flatten(), self.n_items)
+        sets = torch.zeros(len(history), len(items), device=history.device).scatter_(1, columns.view_as(history), 1)
+        sets = sets * (items > 0)
         shared, sizes = sets @ sets.T, sets.sum(1)
         jaccard = normalize(shared / (sizes + sizes[:, None] - shared), p=1)
         total = layer = (self.ids(history) * (history > 0)[..., None]).sum(1) / lengths[:, None]

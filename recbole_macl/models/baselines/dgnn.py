@@ -7,12 +7,11 @@ from recbole.data.interaction import Interaction
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from recbole_macl.data.batches import HISTORY, LENGTH, TARGET
+from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.models.baselines.options import DGNNOptions
 from recbole_macl.models.scorer import ProductScorer
 from recbole_macl.nn.layers import Dropout, GatedSum
 from recbole_macl.nn.padding import at_last, first_occurrences, real_positions, without_padding
-from recbole_macl.nn.softmax import catalogue_loss, padding_bias
 
 
 class _ImplicitBlock(nn.Module):
@@ -38,6 +37,7 @@ class DGNN(ProductScorer):
     normalises each position by itself, not over the batch, and it averages over the width where the code sums.
     """
 
+    capturable = True
     options: DGNNOptions
 
     def __init__(self, config: Any, dataset: Any) -> None:
@@ -50,7 +50,6 @@ class DGNN(ProductScorer):
         self.join, self.read, self.output = nn.Linear(2 * width, width), GatedSum(width), nn.Linear(2 * width, width)
         for weight in self.parameters():
             nn.init.uniform_(weight, -(width**-0.5), width**-0.5)
-        self.register_buffer("bias", padding_bias(self.n_items), persistent=False)
 
     def item_vectors(self) -> Tensor:
         return self.ids.weight
@@ -81,4 +80,4 @@ class DGNN(ProductScorer):
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         sessions = self.session_vectors(self.ids.weight, interaction[HISTORY], interaction[LENGTH])
-        return catalogue_loss(sessions, self.ids.weight, interaction[TARGET], self.bias)
+        return self.softmax_loss(sessions, self.ids.weight, interaction)

@@ -52,6 +52,7 @@ class MiaSRec(Scorer):
     Departures: dropped intents and padding stay out of the maximum, and the mean is not counted as an item.
     """
 
+    capturable = True
     options: MiaSRecOptions
     chooser: Tensor
 

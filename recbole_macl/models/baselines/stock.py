@@ -52,6 +52,7 @@ class _Unpadded(Scorer):
 
 class SASRec(_Unpadded, recbole_models.SASRec):
     abilities = Ability.ANY_WIDTH | Ability.EXPORT | Ability.WHOLE_SESSIONS
+    capturable = True
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
@@ -73,7 +74,7 @@ class SASRec(_Unpadded, recbole_models.SASRec):
 
 
 class NARM(_Unpadded, recbole_models.NARM):
-    pass
+    capturable = True
 
 
 class SRGNN(_Unpadded, recbole_models.SRGNN):

@@ -27,6 +27,7 @@ def temperature_for(sessions: int) -> float:
 class MACLPlus(MACL):
     """MACL's item vectors with cosine scores, a session vector in the items' space, and a learned score for repeats."""
 
+    capturable = True
     added_length = 1.2
     options: MACLPlusOptions  # type: ignore[assignment]
 
@@ -36,8 +37,7 @@ class MACLPlus(MACL):
         self.repeat_by_item = nn.Parameter(torch.zeros(self.options.hidden_size, 1))
 
     def new_encoder(self, data: TrainingData) -> ItemSpaceEncoder:
-        given = self.options.temperature
-        temperature = temperature_for(len(data.sessions)) if given in (None, "auto") else given
+        temperature = self.options.temperature or temperature_for(len(data.sessions))
         return ItemSpaceEncoder(self.options.hidden_size, self.options.hidden_dropout_prob, temperature)
 
     def fused(self, items: Tensor | None = None) -> Tensor:
@@ -67,5 +67,7 @@ class MACLPlus(MACL):
 
 
 def _looked_up(numbers: Tensor, places: Tensor) -> Tensor:
-    """``numbers[places]``, with a gradient that is several times as fast."""
-    return numbers.gather(0, places.flatten()).view_as(places)
+    """``numbers[places]``, with a gradient that is several times as fast on each kind of device."""
+    if places.is_cpu:
+        return numbers.gather(0, places.flatten()).view_as(places)
+    return embedding(places, numbers[:, None])[..., 0]
