@@ -13,6 +13,7 @@ learner: adam
 learning_rate: 0.003
 rate_decay: 0.3
 stopping_step: 2
+average_weights: true
 weight_decay: 0.0
 clip_grad_norm: null
 softmax: auto
@@ -26,6 +27,9 @@ valid_sessions: 20000
 targets: null
 exclude_seen: auto
 rerank: false
+rerank_examples: 24000
+rerank_folds: 0
+rerank_width: 32
 lookalikes: 16
 tail_boost: 0.0
 eval_batch_size: 512

@@ -5,6 +5,7 @@ train_batch_size: 100
 learner: adam
 learning_rate: 0.001
 weight_decay: 0.0
+average_weights: false
 repeats: keep
 prefixes: false
 softmax: full

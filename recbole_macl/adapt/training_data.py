@@ -19,6 +19,7 @@ class TrainingData:
     sessions: Sessions
     views: dict[str, np.ndarray] = field(default_factory=dict)  # No row for the padding.
     max_length: int = 0
+    has_weights: bool = False  # Whether trained weights will replace the model's first ones.
     user_num = 2
 
     def num(self, name: str) -> int:

@@ -1,7 +1,7 @@
 """A data set in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self
 
@@ -81,6 +81,15 @@ class Dataset:
     def leave_one_out(self) -> bool:
         """Whether the splits hold the same sequences, each time one item longer."""
         return bool(self.manifest.get("leave_one_out"))
+
+    def earlier(self) -> Self:
+        """The data set as it was one split before: the newest of the training events are its validation."""
+        train = self.train
+        if self.leave_one_out:
+            valid = train.take(train.lengths > 2)
+            return replace(self, train=valid.only(np.diff(valid.owners, append=-1) == 0), valid=valid, test=self.valid)
+        older, newer = np.split(np.arange(len(train)), [len(train) - min(len(self.valid), len(train) // 2)])
+        return replace(self, train=train.take(older), valid=train.take(newer), test=self.valid)
 
     def sessions_up_to(self, split: str) -> Sessions:
         """Every session from the start to the end of ``split``, each once."""

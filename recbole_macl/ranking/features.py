@@ -26,8 +26,18 @@ def describe(shortlist: Shortlist) -> Features:
     return {name: values for function in FEATURES for name, values in function(shortlist).items()}
 
 
+def _log1p(values: Tensor) -> Tensor:
+    """Torch's own takes eight times as long on a CPU, for a precision near 0 that no feature needs."""
+    return (1 + values).log_()
+
+
+def _products(history: Tensor, candidates: Tensor) -> Tensor:
+    """[B, L, d] and [B, C, d] -> [B, L, C]. A CPU is several times as fast with the long side first."""
+    return (candidates @ history.mT).mT
+
+
 def _on_log_scale(shares: Features, scale: float = 300) -> Features:
-    return {name: (scale * values).log1p() for name, values in shares.items()}
+    return {name: _log1p(scale * values) for name, values in shares.items()}
 
 
 @features
@@ -68,14 +78,14 @@ def nearness(shortlist: Shortlist) -> Features:
         return {}
     history = normalize(embedding(shortlist.histories.items, shortlist.vectors), dim=2) * shortlist.real[:, :, None]
     candidates = embedding(shortlist.candidates, shortlist.vectors)
-    cosines = history @ candidates.mT / candidates.norm(dim=2).clamp_min(1e-12)[:, None]
+    cosines = _products(history, candidates) / candidates.norm(dim=2).clamp_min(1e-12)[:, None]
     to_others, recency = cosines * (1 - shortlist.is_same), shortlist.recency
     squares = to_others.relu() * to_others
     return {
         "nearness_last": weighted_sum(shortlist.last, cosines),
         "nearness_best": to_others.amax(1).relu(),
         "nearness_recent": weighted_sum(recency / recency.sum(1, keepdim=True), to_others),
-        "nearness_close": (10 * (squares * squares).sum(1)).log1p(),
+        "nearness_close": _log1p(10 * (squares * squares).sum(1)),
         "history_focus": history.sum(1).norm(dim=1, keepdim=True) / shortlist.histories.lengths[:, None],
     }
 
@@ -83,9 +93,9 @@ def nearness(shortlist: Shortlist) -> Features:
 @features
 def popularity(shortlist: Shortlist) -> Features:
     table, candidates = shortlist.known.popularity, shortlist.candidates
-    sessions, recent = table.sessions[candidates], embedding(candidates, table.recent).log1p()
+    sessions, recent = table.sessions[candidates], _log1p(embedding(candidates, table.recent))
     return {
-        "popularity": sessions.log1p(),
+        "popularity": _log1p(sessions),
         "recent_popularity": recent[..., 0],
         "newest_popularity": recent[..., 1],
         "repeat_rate": table.repeats[candidates] / (sessions + 2),
@@ -124,7 +134,7 @@ def likeness(shortlist: Shortlist) -> Features:
     content, histories = shortlist.known.content, shortlist.histories
     if not content.widths:
         return {}
-    cosines = embedding(histories.items, content.originals) @ embedding(shortlist.candidates, content.originals).mT
+    cosines = _products(*(embedding(items, content.originals) for items in (histories.items, shortlist.candidates)))
     return {
         "likeness_mean": cosines.sum(1) / histories.lengths[:, None],
         "likeness_last": weighted_sum(shortlist.last, cosines),
@@ -152,7 +162,7 @@ def clock(shortlist: Shortlist) -> Features:
         return {}
     gaps = shortlist.histories.gaps
     freshness = shortlist.real / (1 + gaps / 60)
-    by_clock = embedding(shortlist.candidates, shortlist.known.popularity.by_clock).log1p()
+    by_clock = _log1p(embedding(shortlist.candidates, shortlist.known.popularity.by_clock))
     return {
         "popularity_this_week": by_clock[..., 0],
         "popularity_today": by_clock[..., 1],

@@ -77,10 +77,10 @@ class Reranking:
         """[B, C]"""
         candidates = shortlist.candidates
         scores = self.reranker(stacked(describe(shortlist), self.reranker.names, candidates))
-        lift = self.tail_boost * (_LOG_RARE - self.known.popularity.sessions[candidates].log1p()).relu()
-        if self.added:
-            lift = lift.maximum(NEW_ITEM_LIFT * (candidates >= self.known.items - self.added))
-        return (scores + lift).masked_fill(candidates == 0, -torch.inf)
+        if self.tail_boost or self.added:
+            lift = self.tail_boost * (_LOG_RARE - self.known.popularity.sessions[candidates].log1p()).relu()
+            scores = scores + lift.maximum(NEW_ITEM_LIFT * (candidates >= self.known.items - self.added))
+        return scores.masked_fill(candidates == 0, -torch.inf)
 
 
 @dataclass(frozen=True, eq=False)

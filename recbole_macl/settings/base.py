@@ -160,8 +160,8 @@ class CommonSettings(Settings):
 
     dataset: DatasetName = Field(description="Name of the data set.")
     data_path: Location = Field(description="Folder that holds converted data sets.")
-    preset: Literal["paper", "tuned"] | None = Field(
-        description="`paper` takes the settings that the paper states, and `tuned` a search's stored winner."
+    preset: Literal["paper", "tuned", "accurate"] | None = Field(
+        description="`paper`: the paper's settings. `tuned`: a stored winner. `accurate`: a slower, better reranker."
     )
     seed: int = Field(ge=0, lt=2**32, description="Seed of every random choice.")
     use_gpu: bool = Field(description="Use CUDA when there is a device.")

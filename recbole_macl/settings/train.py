@@ -91,6 +91,7 @@ class TrainSettings(CommonSettings):
     learning_rate: float = Field(gt=0, le=10, description="The rate after the warm-up.")
     rate_decay: float = Field(gt=0, le=1, description="Factor on the rate after a stall: an epoch that gains under 1%.")
     stopping_step: int = Field(ge=1, description="Stop after so many stalls in a row.")
+    average_weights: bool = Field(description="Validate and keep a running mean of the weights, not the last step's.")
     weight_decay: float = Field(ge=0, description="The optimiser's weight decay.")
     clip_grad_norm: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_max_norm)] = Field(
         description="Largest length of a gradient."
@@ -116,6 +117,11 @@ class TrainSettings(CommonSettings):
         description="Drop a session's own items from its ranking. `auto` does whichever is better on validation."
     )
     rerank: bool = Field(description="Reorder a shortlist by co-visitation, popularity, repeats, content and time.")
+    rerank_examples: int = Field(ge=1000, description="Most examples that the reranker is fitted on.")
+    rerank_folds: int = Field(
+        ge=0, le=5, description="If validation has fewer, get more from training sessions, with up to so many scorers."
+    )
+    rerank_width: int = Field(ge=8, le=512, description="Width of the reranker's layers.")
     lookalikes: int = Field(ge=0, le=100, description="The reranker's content neighbours of an item, in each modality.")
     tail_boost: float = Field(ge=0, description="How much the reranker lifts items that are in under 12 sessions.")
     eval_batch_size: int = Field(ge=1, description="Most sessions scored at once.")

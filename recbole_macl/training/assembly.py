@@ -18,7 +18,7 @@ from recbole_macl.ranking.reranker import Reranker
 from recbole_macl.ranking.retrievers import RETRIEVERS
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.training import reranking, schedule
-from recbole_macl.training.setup import chosen_views
+from recbole_macl.training.setup import chosen_views, new_trainer
 from recbole_macl.training.trainer import SessionTrainer
 
 
@@ -31,19 +31,36 @@ def validated_pipeline(trainer: SessionTrainer, dataset: Dataset, valid: Cases) 
         return plain, best["valid"]
     seed_globals(derive_seed(settings.seed, "reranker"))
     pipeline = replace(plain, reranking=_unfitted(trainer.model, dataset, settings))
-    # Under leave-one-out, a validation session's earlier items are training targets.
-    prefixes = settings.prefixes and not dataset.leave_one_out
-    sessions = even_sample(dataset.valid, prefixes, reranking.MOST_EXAMPLES)
-    shortlists = reranking.shortlists_of(pipeline, sessions, prefixes, settings.eval_batch_size)
+    shortlists, wanted = _shortlists(pipeline, dataset, settings, settings.rerank_examples)
     halves = shortlists.halves
     if np.bincount(halves, minlength=2).min() < reranking.FEWEST_IN_A_HALF:
         note(f"No reranker: validation gives only {len(halves)} examples to fit one on.", settings.show_progress)
         return plain, best["valid"]
+    for _ in range(settings.rerank_folds):
+        dataset = dataset.earlier()
+        if wanted < settings.rerank_examples // 10 or not (len(dataset.train) and len(dataset.valid)):
+            break
+        note("Training a scorer on older sessions, to get more examples for the reranker.", settings.show_progress)
+        earlier = new_trainer(dataset, settings)
+        earlier.fit(None, schedule.chosen_rates(trainer.history, settings))
+        more, wanted = _shortlists(refitted_pipeline(pipeline.reranking, False, earlier), dataset, settings, wanted)
+        shortlists = shortlists.plus(more)
     # The reranker knows which items were seen. Where even the scorer does better with them, it will too.
     choices = settings.seen_choices if best["exclude_seen"] else [False]
     metrics, exclude_seen = reranking.cross_validated(pipeline, shortlists, valid, trainer.judge, choices)
-    reranker = shortlists.reranker(np.ones(len(halves), bool), settings)
+    reranker = shortlists.reranker(np.ones(len(shortlists.halves), bool), settings)
     return replace(reranking.with_reranker(pipeline, reranker), exclude_seen=exclude_seen), metrics
+
+
+def _shortlists(
+    pipeline: Pipeline, dataset: Dataset, settings: TrainSettings, wanted: int
+) -> tuple[reranking.Shortlists, int]:
+    """Those of about so many validation examples at most, and how many more are then wanted."""
+    # Under leave-one-out, a validation session's earlier items are training targets.
+    prefixes = settings.prefixes and not dataset.leave_one_out
+    sessions = even_sample(dataset.valid, prefixes, wanted)
+    examples = len(sessions.items) - len(sessions) if prefixes else len(sessions)
+    return reranking.shortlists_of(pipeline, sessions, prefixes, settings.eval_batch_size), wanted - examples
 
 
 def refitted_pipeline(stages: Reranking | None, exclude_seen: bool, trainer: SessionTrainer) -> Pipeline:
@@ -64,7 +81,10 @@ def shared_content(scorer: Scorer, content: FrozenContent) -> FrozenContent:
 def _unfitted(scorer: Scorer, dataset: Dataset, settings: TrainSettings) -> Reranking:
     """The reranker reads the chosen content, whether or not the scorer does."""
     views = {name: matrix for name, matrix in chosen_views(dataset, settings).items() if name in MODALITIES}
-    content = shared_content(scorer, FrozenContent(views, scorer.n_items).to(scorer.device))
+    if Ability.CONTENT in scorer.abilities and scorer.content.widths.keys() == views.keys():
+        content = scorer.content
+    else:
+        content = FrozenContent(views, scorer.n_items).to(scorer.device)
     known = Knowledge.without_events(content, settings.lookalikes).plus(dataset.train)
     known = replace(known, timed=dataset.train.times is not None, event_types=tuple(dataset.event_types))
     places = max(SCORER_PLACES, *settings.list_lengths)

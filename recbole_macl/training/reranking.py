@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -19,7 +20,9 @@ from recbole_macl.ranking.pipeline import Pipeline, Reranking
 from recbole_macl.ranking.reranker import Reranker
 from recbole_macl.settings.train import TrainSettings
 
-FEWEST_IN_A_HALF, MOST_EXAMPLES = 100, 24_000
+FEWEST_IN_A_HALF = 100
+_EXAMPLES_A_STEP = 32  # The fit takes at most one step for so many of `rerank_examples`.
+_NEITHER_HALF = 2
 # A shop may ask with bare item ids, so the reranker also learns from histories without their times and types.
 _BARE_EVERY = 4
 
@@ -38,7 +41,16 @@ class Shortlists:
         """One fitted on the examples where ``chosen`` [E] is true."""
         rows = torch.from_numpy(np.flatnonzero(chosen)).to(self.targets.device)
         amp = settings.enable_amp and has_bfloat16(rows.device)
-        return Reranker(self.names).to(rows.device).fit(self.features, self.usable, self.targets, rows, amp)
+        reranker = Reranker(self.names, settings.rerank_width).to(rows.device)
+        steps = settings.rerank_examples // _EXAMPLES_A_STEP
+        return reranker.fit(self.features, self.usable, self.targets, rows, steps, amp)
+
+    def plus(self, others: Self) -> Self:
+        """With examples from outside validation, which both halves' rerankers may learn from."""
+        if not len(others.halves):
+            return self
+        joined = {name: torch.cat([vars(self)[name], vars(others)[name]]) for name in ("features", "usable", "targets")}
+        return replace(self, **joined, halves=np.append(self.halves, np.full_like(others.halves, _NEITHER_HALF)))
 
 
 def halves_of(session_ids: np.ndarray) -> np.ndarray:

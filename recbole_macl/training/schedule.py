@@ -16,6 +16,11 @@ def best_epoch(history: list[Epoch], settings: TrainSettings) -> int:
     return max(range(len(history)), key=lambda epoch: settings.merit(history[epoch]["valid"]))
 
 
+def chosen_rates(history: list[Epoch], settings: TrainSettings) -> list[float]:
+    """Those of the epochs up to the best, for another model to replay."""
+    return [epoch["rate"] for epoch in history[: best_epoch(history, settings) + 1]]
+
+
 def _stalled(history: list[Epoch], settings: TrainSettings) -> bool:
     """Whether the last epoch failed to better the best before it by 1%, in the validation metric or in MRR."""
     if len(history) < 2:

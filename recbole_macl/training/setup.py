@@ -34,13 +34,17 @@ def chosen_views(dataset: Dataset, settings: TrainSettings) -> dict[str, np.ndar
 
 
 def new_trainer(
-    dataset: Dataset, settings: TrainSettings, up_to: str = "train", kind: type[SessionTrainer] = SessionTrainer
+    dataset: Dataset,
+    settings: TrainSettings,
+    up_to: str = "train",
+    kind: type[SessionTrainer] = SessionTrainer,
+    has_weights: bool = False,
 ) -> SessionTrainer:
     """A fresh model that knows the sessions up to this split. Call it inside ``contained``."""
     model_class = find_model(settings.model).load()
     reads_content = issubclass(model_class, Scorer) and Ability.CONTENT in model_class.abilities
     sessions, views = dataset.sessions_up_to(up_to), chosen_views(dataset, settings) if reads_content else {}
-    data = TrainingData(len(dataset.catalogue) + 1, sessions, views, settings.MAX_ITEM_LIST_LENGTH)
+    data = TrainingData(len(dataset.catalogue) + 1, sessions, views, settings.MAX_ITEM_LIST_LENGTH, has_weights)
     config = recbole_config(settings, choose_device(settings.use_gpu, settings.gpu_id))
     seed_globals(derive_seed(settings.seed, "weights"))
     scorer = new_scorer(model_class, config, data).to(config["device"])

@@ -30,6 +30,7 @@ from recbole_macl.ranking.pipeline import Pipeline
 from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.training import schedule
+from recbole_macl.training.averaging import WeightAverage
 from recbole_macl.training.captured_step import CapturedStep
 from recbole_macl.training.row_optimizer import RowAdam
 from recbole_macl.training.step import TrainingStep
@@ -96,19 +97,29 @@ class SessionTrainer(Trainer):
                 "loss": self._train_epoch(examples, epoch, rate) if self.optimizers else 0,
             }
             self.model.eval()
-            record |= self.model.end_epoch() | {"seconds": time.perf_counter() - started}
-            if valid:
-                choices = self.settings.seen_choices
-                record["valid"], record["exclude_seen"] = self.judge.choose(self.lists(valid, choices), valid, choices)
-            self.history.append(record)
-            if not valid or schedule.best_epoch(self.history, self.settings) == epoch:
-                self.best = {name: tensor.clone() for name, tensor in self._changing_state().items()}
+            self.history.append(record | self.model.end_epoch() | {"seconds": time.perf_counter() - started})
+            with self.average.in_place():
+                self._judge_epoch(valid)
             if state_file:
                 self.save_state(state_file)
             on_epoch(self)
-        vars(self).pop("step", None)  # Its graphs hold memory.
+        for name in ("step", "average"):  # They hold memory that only training needs.
+            vars(self).pop(name, None)
         self.model.load_state_dict(self.best, strict=False)
         self.model.eval()
+
+    def _judge_epoch(self, valid: Sessions | None) -> None:
+        """Add the validation to the last epoch's record, and keep the weights if they are the best so far."""
+        if valid:
+            record, choices = self.history[-1], self.settings.seen_choices
+            record["valid"], record["exclude_seen"] = self.judge.choose(self.lists(valid, choices), valid, choices)
+        if not valid or schedule.best_epoch(self.history, self.settings) == len(self.history) - 1:
+            self.best = {name: tensor.clone() for name, tensor in self._changing_state().items()}
+
+    @cached_property
+    def average(self) -> WeightAverage:
+        trained = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
+        return WeightAverage(trained if self.settings.average_weights else {})
 
     def _train_epoch(self, examples: Examples, epoch: int, rate: float) -> float:
         settings = self.settings
@@ -125,6 +136,7 @@ class SessionTrainer(Trainer):
                 self.step.set_rate(rate * warmth)
                 # The total is read once an epoch, since reading makes a GPU wait.
                 total += self.step.take(self._completed(batch).to(self.device), last=number == steps)
+                self.average.after_step(epoch, number, steps)
                 advance(1)
         mean = self.mean_loss(total / steps)
         if not math.isfinite(mean):
@@ -167,6 +179,7 @@ class SessionTrainer(Trainer):
 
     def save_state(self, path: Path) -> None:
         tensors = prefixed("model", self._changing_state()) | prefixed("best", self.best)
+        tensors |= prefixed("average", self.average.means)
         counters = []  # What an optimiser keeps as plain numbers.
         for number, optimizer in enumerate(self.optimizers):
             states = optimizer.state_dict()["state"]
@@ -185,6 +198,7 @@ class SessionTrainer(Trainer):
         tensors = {name: tensor.to(self.device, copy=True) for name, tensor in stored.items()}
         self.model.load_state_dict(section("model", tensors), strict=False)
         self.history, self.best = facts["history"], section("best", tensors)
+        self.average.means |= section("average", tensors)
         for number, (optimizer, counters) in enumerate(zip(self.optimizers, facts["optimizers"], strict=True)):
             state = {int(w): plain | section(f"optimizer{number}/{w}", tensors) for w, plain in counters.items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

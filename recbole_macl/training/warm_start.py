@@ -44,7 +44,7 @@ def warm_scorer(
             raise UserError(f"{settings.model} makes tables of its own from the content, so it must be trained anew.")
         content = _longer(old.content, dataset.views, len(dataset.catalogue) + 1)
         views = _views_of(content)
-    built = new_trainer(replace(dataset, views=views), settings)
+    built = new_trainer(replace(dataset, views=views), settings, has_weights=True)
     scorer = built.model
 
     def trainer_on(sessions: Sessions) -> SessionTrainer:

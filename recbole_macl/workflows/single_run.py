@@ -61,7 +61,7 @@ def carry_out(dataset: Dataset, settings: TrainSettings, folder: Path) -> None:
         history, best = trainer.history, schedule.best_epoch(trainer.history, settings)
         refit_history = []
         if settings.refit:
-            rates = [epoch["rate"] for epoch in history[: best + 1]]
+            rates = schedule.chosen_rates(history, settings)
             stages, exclude_seen = pipeline.reranking, pipeline.exclude_seen
             del trainer, pipeline  # Two models of a large catalogue would not fit at once.
             up_to = "test" if settings.refit == "all" else "valid"

@@ -18,6 +18,7 @@ from recbole_macl import UserError, convert
 from recbole_macl.data.atomic_format import decode, encode_id, encode_text
 from recbole_macl.data.batches import Examples
 from recbole_macl.data.cutting import in_pieces
+from recbole_macl.data.dataset import Catalogue, Dataset
 from recbole_macl.data.events import Events
 from recbole_macl.data.limits import check_size
 from recbole_macl.data.sessions import Sessions
@@ -181,3 +182,10 @@ def test_few_and_many_events_are_sorted_with_ties_in_the_files_order(count):
     events = Events({"row": np.arange(count), "who": who, "time": time})
     events.sort("who", "time", "finer")
     assert events["row"].tolist() == np.argsort(who * 10 + time, kind="stable").tolist()
+
+
+def test_one_split_earlier_a_leave_one_out_data_set_holds_out_its_last_training_items():
+    train = Sessions.from_lists([[1, 2, 3, 4], [5, 6], [7, 8, 9]])
+    earlier = Dataset(Catalogue([], [], []), train, train, train, manifest={"leave_one_out": True}).earlier()
+    assert (earlier.train.items.tolist(), earlier.train.lengths.tolist()) == ([1, 2, 3, 7, 8], [3, 2])
+    assert earlier.valid.targets.tolist() == [4, 9]

@@ -9,6 +9,7 @@ from recbole_macl.data.sessions import Sessions
 from recbole_macl.evaluation.cases import cases_to_validate
 from recbole_macl.ranking import features, retrievers
 from recbole_macl.ranking.lists import Filters, rank
+from recbole_macl.training import reranking
 from recbole_macl.training.assembly import validated_pipeline
 
 BLIND = {"model": "Pop", "rerank": True, "exclude_seen": False}  # All that it gets right is the reranker's doing.
@@ -40,12 +41,33 @@ def test_content_neighbours_find_an_unsold_twin_that_the_scorer_misses(twins):
     assert found > 0.9 > 0.3 > blind
 
 
-@pytest.mark.parametrize("model", ["MACLPlus", "SASRec", "GRU4Rec", "Pop", "own_model:Markov"])
+@pytest.mark.parametrize("model", ["MACL", "SASRec", "GRU4Rec", "Pop", "own_model:Markov"])
 def test_the_reranker_brings_any_model_what_only_the_counts_know(model):
     dataset, given = ring(count=500, sessions=1500), {"modalities": "none", "epochs": 1, "learning_rate": 1e-7}
     given |= {"model": model, "prefixes": False, "MAX_ITEM_LIST_LENGTH": 5}
     reranked, plain = (metrics_of(dataset, **given, rerank=rerank)["mrr@20"] for rerank in (True, False))
     assert reranked > 0.9 > 0.3 > plain
+
+
+def test_macl_plus_starts_out_knowing_which_items_go_together_and_the_reranker_adds_their_order():
+    dataset, given = ring(count=500, sessions=1500), {"modalities": "none", "epochs": 1, "learning_rate": 1e-7}
+    reranked, plain = (metrics_of(dataset, **given, model="MACLPlus", rerank=rerank) for rerank in (True, False))
+    assert plain["hit@10"] > 0.9
+    assert reranked["mrr@20"] > 0.9 > 0.8 > plain["mrr@20"]
+
+
+def test_folds_give_the_reranker_examples_that_no_scorer_was_trained_on(monkeypatch):
+    dataset, found, shortlists_of = ring(count=500, sessions=1500), [], reranking.shortlists_of
+
+    def watched(pipeline, sessions, *arguments):
+        found.append((int(pipeline.reranking.known.popularity.total), [int(name) for name in sessions.ids]))
+        return shortlists_of(pipeline, sessions, *arguments)
+
+    monkeypatch.setattr(reranking, "shortlists_of", watched)
+    pipeline = pipeline_for(dataset, model="MACLPlus", epochs=1, preset="accurate")
+    assert found == [(count, list(range(count + 1, count + 301))) for count in (1050, 750, 450)]
+    assert pipeline.reranking.known.popularity.total == 1050
+    assert pipeline.reranking.reranker.first.out_features == 64
 
 
 def test_the_tail_boost_lifts_only_rare_items():

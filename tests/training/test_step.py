@@ -14,6 +14,8 @@ from recbole_macl.nn.packing import Packing
 from recbole_macl.nn.products import products
 from recbole_macl.nn.sampling import distinct
 from recbole_macl.nn.softmax import catalogue_loss
+from recbole_macl.nn.spectral import spread_over_sessions
+from recbole_macl.training.averaging import WeightAverage
 from recbole_macl.training.row_optimizer import RowAdam
 from recbole_macl.training.setup import contained
 
@@ -109,3 +111,28 @@ def test_an_epoch_has_few_shapes():
     examples = Examples(long_sessions(3000, 70), True, 50)
     shapes = {batch[HISTORY].shape for batch in examples.batches(16, examples.order(np.random.default_rng(0), True))}
     assert len(shapes) <= 12
+
+
+@given(st.integers(1, 70))
+def test_the_mean_weights_favour_late_steps_and_leave_training_as_it_was(steps):
+    weight = torch.tensor(1000.0)
+    average = WeightAverage({"weight": weight})
+    for epoch in range(20):
+        for step in range(1, steps + 1):
+            weight.fill_(epoch + step / steps)
+            average.after_step(epoch, step, steps)
+    with average.in_place():
+        assert weight.item() == pytest.approx(0.8 * 20, abs=0.3)  # The mean of t under the weights t ** 3.
+    assert weight == 20
+
+
+@pytest.mark.parametrize("width", [4, 100])
+def test_first_vectors_lie_close_within_a_family_and_lone_items_stay(width):
+    torch.manual_seed(0)
+    families = [[1 + 3 * family + place for place in pair] for family in range(3) for pair in ((0, 1), (1, 2), (0, 2))]
+    before = torch.randn(12, width)
+    vectors = before.clone()
+    spread_over_sessions(vectors, Sessions.from_lists([*families * 20, [10, 10]]), 1)
+    cosines, same = vectors[1:10] @ vectors[1:10].T, torch.block_diag(*[torch.ones(3, 3)] * 3) > 0
+    assert cosines[same].min() > cosines[~same].max()
+    assert torch.equal(vectors[[0, 10, 11]], before[[0, 10, 11]])

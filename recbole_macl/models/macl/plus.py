@@ -7,16 +7,18 @@ from recbole.data.interaction import Interaction
 from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize
 
-from recbole_macl.adapt.training_data import TrainingData
+from recbole_macl.adapt.training_data import TrainingData, training_data
 from recbole_macl.data.batches import HISTORY, LENGTH
 from recbole_macl.models.macl.model import MACL
 from recbole_macl.models.macl.options import MACLPlusOptions
 from recbole_macl.nn.item_space import ItemSpaceEncoder
 from recbole_macl.nn.padding import AGES, ages_of
 from recbole_macl.nn.sampling import Step
+from recbole_macl.nn.spectral import spread_over_sessions
 
 # A logit must move by several units, and Adam moves a weight by about its learning rate a step.
 _REPEAT_SCALE = 10
+_FIRST_LENGTH = 0.5  # Of an ID vector. The longer it is, the less a step turns it.
 
 
 def temperature_for(sessions: int) -> float:
@@ -35,6 +37,8 @@ class MACLPlus(MACL):
         super().__init__(config, dataset)
         self.repeat_by_age = nn.Parameter(torch.zeros(AGES, 1))
         self.repeat_by_item = nn.Parameter(torch.zeros(self.options.hidden_size, 1))
+        if not (data := training_data(dataset)).has_weights:
+            spread_over_sessions(self.ids.weight, data.sessions, _FIRST_LENGTH)
 
     def new_encoder(self, data: TrainingData) -> ItemSpaceEncoder:
         temperature = self.options.temperature or temperature_for(len(data.sessions))
