@@ -1,4 +1,7 @@
-"""Time and memory of the verbs on generated shops. Give `verbs`, `events` or `million`."""
+"""Time and memory of the verbs on generated shops. Give `verbs`, `events` or `million`.
+
+A folder after that keeps the data sets and runs, for serving.py and http_load.py.
+"""
 
 import os
 import sys
@@ -54,12 +57,12 @@ def million() -> None:
     """Long sessions and their last items alone keep the epoch short. Memory does not depend on its length."""
     elapsed, memory = command("convert", dataset="shop", split="998,1,1", **write_shop(Path(), 10**7, 10**6, 40))
     show(f"convert, a million items: {elapsed:.0f} s and", memory, "GB", most=8)
-    for model in ("MACL", "MACLPlus"):
-        elapsed, memory = command("train", dataset="shop", model=model, epochs=1, prefixes=False)
+    for model in ("MACLPlus", "MACL"):
+        elapsed, memory = command("train", dataset="shop", model=model, epochs=1, prefixes=False, output=model)
         show(f"{model}, a million items, one epoch: {elapsed:.0f} s and", memory, "GB", most=8)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, chdir(sys.argv[2] if sys.argv[2:] else folder):
         os.environ["RECBOLE_MACL_CACHE"] = folder
         {"verbs": verbs, "events": events, "million": million}[sys.argv[1]]()

@@ -126,13 +126,19 @@ def test_the_mean_weights_favour_late_steps_and_leave_training_as_it_was(steps):
     assert weight == 20
 
 
-@pytest.mark.parametrize("width", [4, 100])
-def test_first_vectors_lie_close_within_a_family_and_lone_items_stay(width):
+def test_first_vectors_lie_close_within_a_family_and_lone_items_stay():
     torch.manual_seed(0)
     families = [[1 + 3 * family + place for place in pair] for family in range(3) for pair in ((0, 1), (1, 2), (0, 2))]
-    before = torch.randn(12, width)
+    before = torch.randn(12, 4)
     vectors = before.clone()
     spread_over_sessions(vectors, Sessions.from_lists([*families * 20, [10, 10]]), 1)
     cosines, same = vectors[1:10] @ vectors[1:10].T, torch.block_diag(*[torch.ones(3, 3)] * 3) > 0
     assert cosines[same].min() > cosines[~same].max()
     assert torch.equal(vectors[[0, 10, 11]], before[[0, 10, 11]])
+
+
+def test_fewer_items_than_dimensions_start_equally_far_apart():
+    torch.manual_seed(0)
+    vectors = torch.randn(6, 100)
+    spread_over_sessions(vectors, Sessions.from_lists([[1, 2], [2, 3, 4], [4, 5]]), 1)
+    torch.testing.assert_close(vectors[1:] @ vectors[1:].T, 1.25 * torch.eye(5) - 0.25, atol=1e-3, rtol=0)
