@@ -63,6 +63,8 @@ def connected(address: str | None) -> Iterator[None]:
                 ray.init(logging_level=logging.ERROR, log_to_driver=False, **how)
         except ConnectionError as error:
             raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
+        except Exception as error:  # Ray raises a plain Exception when one of its processes does not come up.
+            raise UserError(f"Ray could not start: {error}") from error
         yield
 
 

@@ -60,13 +60,16 @@ class Examples:
         return self.max_length if self.fixed_width else min(self.max_length, round_width(longest))
 
     def histories(self, rows: np.ndarray, device: torch.device) -> Histories:
+        return Histories(*(torch.from_numpy(values).to(device) for values in self.history_arrays(rows)))
+
+    def history_arrays(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The fields of ``Histories``."""
         places, ends = self.starts[rows, None] + np.arange(self.width_of(rows)), self.ends[rows, None]
         places, real = np.minimum(places, ends - 1), places < ends
         items = self.items[places] * real
         gaps = np.zeros_like(items) if self.times is None else self.times[ends - 1] - self.times[places]
         types = np.zeros_like(items) if self.types is None else (self.types[places] * real).astype(np.int64)
-        fields = items, real.sum(1), (gaps.clip(0) / 1e6).astype(np.float32), types
-        return Histories(*(torch.from_numpy(values).to(device) for values in fields))
+        return items, (ends[:, 0] - self.starts[rows]), (np.maximum(gaps, 0) / 1e6).astype(np.float32), types
 
     def batch(self, rows: np.ndarray) -> Interaction:
         """For training, with the targets."""

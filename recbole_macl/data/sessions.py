@@ -30,7 +30,8 @@ class Sessions:
         times: np.ndarray | None = None,
         types: np.ndarray | None = None,
     ) -> Self:
-        offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        offsets[1:] = np.add.accumulate(lengths, dtype=np.int64)
         return cls(np.asarray(ids, dtype=object), np.asarray(items, dtype=np.int64), offsets, times, types)
 
     @classmethod
@@ -54,7 +55,7 @@ class Sessions:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def targets(self) -> np.ndarray:

@@ -22,7 +22,7 @@ def nearest(queries: Tensor, vectors: Tensor, k: int) -> tuple[Tensor, Tensor]:
     k = min(k, len(vectors))
     if len(queries) * len(vectors) <= _MOST_EXACT_PAIRS:
         return exact_nearest(queries, vectors, k)
-    index = clustered_index(vectors)
+    index = clustered_index(vectors, max(1, min(4 * math.isqrt(len(vectors)), len(vectors) // 40)))
     index.nprobe = _PROBES
     found_products, found_rows = (torch.from_numpy(found) for found in index.search(queries.cpu().numpy(), k))
     return found_products.where(found_rows >= 0, 0).to(queries.device), found_rows.relu().to(queries.device)
@@ -34,13 +34,15 @@ def exact_nearest(queries: Tensor, vectors: Tensor, k: int) -> tuple[Tensor, Ten
     return torch.cat(values), torch.cat(rows)
 
 
-def clustered_index(vectors: Tensor) -> Any:
-    """A Faiss index that files each vector under the nearest of some centres. A search opens ``nprobe`` of them."""
+def clustered_index(vectors: Tensor, centres: int, code: str = "Flat") -> Any:
+    """A Faiss index that files each vector under the nearest of some centres. A search opens ``nprobe`` of them.
+
+    ``code`` is Faiss's name for how a vector is stored.
+    """
     import faiss
 
     points, width = vectors.cpu().contiguous().numpy(), vectors.shape[1]
-    centres = max(1, min(4 * math.isqrt(len(points)), len(points) // 40))
-    index: Any = faiss.index_factory(width, f"IVF{centres},Flat", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(width, f"IVF{centres},{code}", faiss.METRIC_INNER_PRODUCT)
     index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
     index.train(points)
     index.add(points)

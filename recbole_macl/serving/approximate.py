@@ -14,7 +14,7 @@ from torch import Tensor
 
 from recbole_macl.data.batches import Histories
 from recbole_macl.models.scorer import ProductScorer
-from recbole_macl.nn.nearest import exact_nearest
+from recbole_macl.nn.nearest import clustered_index, exact_nearest
 from recbole_macl.nn.top_k import top_items
 from recbole_macl.ranking.pipeline import Scores
 
@@ -79,16 +79,9 @@ def build_index(scorer: ProductScorer, counts: np.ndarray) -> Any:
 
     It opens as few of its clusters as finds 99% of the exact top 20, for trial sessions of one or two popular items.
     """
-    import faiss
-
     vectors = scorer.catalogue()
-    points, width = vectors.numpy(), vectors.shape[1]
-    clusters = math.isqrt(len(points))
-    index: Any = faiss.index_factory(width, f"IVF{clusters},PQ{width}x4fs", faiss.METRIC_INNER_PRODUCT)
-    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
-    index.train(points)
-    index.add(points)
-
+    clusters = math.isqrt(len(vectors))
+    index = clustered_index(vectors, clusters, f"PQ{vectors.shape[1]}x4fs")
     chances = (counts + 1.0) * (np.arange(len(counts)) > 0)
     trial = np.random.default_rng(0).choice(len(counts), (_TRIAL_SESSIONS, 2), p=chances / chances.sum())
     lengths = 1 + torch.arange(_TRIAL_SESSIONS) % 2

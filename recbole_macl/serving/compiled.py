@@ -1,17 +1,21 @@
 """One session at a time through ONNX Runtime, which spares a request the cost of some 500 calls into torch."""
 
 import os
+import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
+from filelock import FileLock
 
 from recbole_macl.data.sessions import Sessions
 from recbole_macl.errors import UserError
+from recbole_macl.files import replacing_folder
 from recbole_macl.models.scorer import Ability, ProductScorer
 from recbole_macl.ranking.lists import Filters, Lists, examples_for
 from recbole_macl.ranking.pipeline import SCORER_PLACES, Pipeline
@@ -20,6 +24,7 @@ from recbole_macl.storage.stored_model import load_model
 
 FEWEST_INDEXED = 100_000
 _TOP, _SESSION, _INDEX = "top.onnx", "session.onnx", "items.faiss"
+_NICENESS = 5  # On a busy core it gets a quarter of the time.
 _CPU = torch.device("cpu")
 
 
@@ -35,33 +40,42 @@ class Compiled:
             self.session, self.index = _opened(folder / _SESSION), faiss.read_index(str(folder / _INDEX))
 
     @classmethod
-    def of(cls, pipeline: Pipeline, counts: np.ndarray, run: Path | None = None) -> Self | None:
+    def of(
+        cls, pipeline: Pipeline, counts: np.ndarray, run: Path | None = None, shared: Path | None = None
+    ) -> Self | None:
         """None for a model that cannot be exported, or is on a GPU.
 
         Given the ``run`` that the pipeline was loaded from, another process does the tracing. It takes seconds of pure
         Python, for which it would hold up this one's requests.
+
+        Of several processes that name the same ``shared`` folder, only the first does the work. It removes the
+        folders beside that one, which hold earlier runs.
         """
         if Ability.EXPORT not in pipeline.scorer.abilities or pipeline.scorer.device != _CPU:
             return None
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            if run is None:
-                _write_files(pipeline, counts, Path(scratch))
-            else:
-                with ProcessPoolExecutor(1, get_context("spawn")) as other:
-                    if not np.array_equal(other.submit(_write_files_of_run, run, Path(scratch)).result(), counts):
-                        raise UserError(f"{run} is not the run that was loaded, or has changed since.")
-            return cls(pipeline, Path(scratch))
+            folder = shared or Path(scratch, "files")
+            with FileLock(folder.with_name("lock")):
+                if not folder.exists():
+                    for earlier in folder.parent.glob("*/"):
+                        shutil.rmtree(earlier, ignore_errors=True)
+                    with replacing_folder(folder) as draft:
+                        if run is None:
+                            _write_files(pipeline, counts, draft)
+                        else:
+                            _write_files_elsewhere(run, counts, draft)
+                return cls(pipeline, folder)
 
     def lists(self, session: Sessions, k: int, filters: Filters) -> Lists | None:
         """As ``rank`` for one session. None for a request that needs more candidates than the graph or index has."""
         if max(k, filters.at_least) > SCORER_PLACES:
             return None
-        histories = examples_for(self.pipeline.scorer, session).histories(np.arange(1), _CPU)
+        history, _, gaps, types = examples_for(self.pipeline.scorer, session).history_arrays(np.arange(1))
         own = filters.by_session.items if filters.by_session else [0]
         inputs = {
-            "history": histories.items.numpy(),
-            "gaps": histories.gaps.numpy(),
-            "types": histories.types.numpy(),
+            "history": history,
+            "gaps": gaps,
+            "types": types,
             "exclude": np.concatenate([session.items if filters.seen else [0], own])[None],
             "exclude_seen": np.array(False),
             "blocked": self._nothing_blocked if filters.everywhere is None else filters.everywhere.numpy(),
@@ -97,6 +111,14 @@ def _write_files(pipeline: Pipeline, counts: np.ndarray, folder: Path) -> None:
             faiss.write_index(index, str(folder / _INDEX))
             onnx_export.write_session_vector(scorer, folder / _SESSION)
     onnx_export.write_single(pipeline, SCORER_PLACES, index is not None, folder / _TOP)
+
+
+def _write_files_elsewhere(run: Path, counts: np.ndarray, folder: Path) -> None:
+    """In a process that gives way to those that answer requests."""
+    yielding = partial(os.nice, _NICENESS) if hasattr(os, "nice") else None
+    with ProcessPoolExecutor(1, get_context("spawn"), yielding) as other:
+        if not np.array_equal(other.submit(_write_files_of_run, run, folder).result(), counts):
+            raise UserError(f"{run} is not the run that was loaded, or has changed since.")
 
 
 def _write_files_of_run(run: Path, folder: Path) -> np.ndarray:

@@ -120,17 +120,18 @@ class Recommender:
             return snapshot.named(snapshot.lists(known, k, filters), known, unknown, False)
         return snapshot.named(lookalikes(snapshot.pipeline, known, k, filters, by), known, unknown, False)
 
-    def compile(self, run: Path | None = None) -> Self:
+    def compile(self, run: Path | None = None, shared: Path | None = None) -> Self:
         """Answer single sessions through ONNX Runtime from now on, until items are added. It takes some seconds.
 
         From 100,000 items it also builds an approximate index. It does nothing on a GPU or for a model that cannot be
-        exported. With ``run``, the folder that this was loaded from, the work is done in another process.
+        exported. With ``run``, the folder that this was loaded from, the work is done in another process. A server's
+        workers do it once between them, in the folder ``shared``.
         """
         from recbole_macl.serving.compiled import Compiled
 
         with self._changing:
             old = self.snapshot
-            self.snapshot = replace(old, compiled=Compiled.of(old.pipeline, old.counts, run))
+            self.snapshot = replace(old, compiled=Compiled.of(old.pipeline, old.counts, run, shared))
         return self
 
     def set_out_of_stock(self, items: Iterable[object]) -> None:

@@ -14,8 +14,9 @@ from recbole_macl.files import as_plain_data, scratch_folder
 from recbole_macl.settings.server import ServeSettings
 from recbole_macl.storage.run_folder import read_record
 
-# Workers are new processes. They learn from this variable what to serve, and where to say why they cannot.
+# Workers are new processes. They learn from this variable what to serve, and which folder they share.
 _ORDERS = "RECBOLE_MACL_SERVE"
+_REFUSAL = "refusal.txt"  # There a worker says why it cannot start.
 # While a run loads in the background, a request waits at most this many seconds for its turn in the interpreter.
 _TURN = 0.0002
 
@@ -28,8 +29,8 @@ def serve(**given: Any) -> None:
     import uvicorn
 
     with scratch_folder() as scratch:
-        refusal = scratch / "refusal.txt"
-        variables = {_ORDERS: json.dumps([_as_given(settings), str(refusal)])}
+        refusal = scratch / _REFUSAL
+        variables = {_ORDERS: json.dumps([_as_given(settings), str(scratch)])}
         if settings.workers > 1:  # They add up their metrics through files.
             variables["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
         with _environment(variables):
@@ -67,11 +68,11 @@ def worker() -> Any:
     torch.set_num_threads(1)
     sys.setswitchinterval(_TURN)
     gc.freeze()  # Or each full collection would stop the requests to walk through all of torch.
-    given, refusal = json.loads(os.environ[_ORDERS])
+    given, scratch = json.loads(os.environ[_ORDERS])
     try:
-        return new_app(ServeSettings.resolve(given))
+        return new_app(ServeSettings.resolve(given), Path(scratch, "compiled"))
     except (UserError, OSError) as error:
-        Path(refusal).write_text(str(error), "utf-8")
+        Path(scratch, _REFUSAL).write_text(str(error), "utf-8")
         sys.exit(STARTUP_FAILURE)
 
 

@@ -19,8 +19,12 @@ def requests():
         yield session, {"exclude_seen": number % 3 == 0, "exclude": [f"i{int(session[0][1:]) + 5}"] * (number % 2)}
 
 
-def test_a_compiled_recommender_gives_the_same_lists(run, monkeypatch):
-    plain, fast = Recommender.load(run), Recommender.load(run).compile(run)
+def test_a_compiled_recommender_gives_the_same_lists(run, monkeypatch, tmp_path):
+    (tmp_path / "earlier").mkdir()
+    Recommender.load(run).compile(run, tmp_path / "shared")
+    assert not (tmp_path / "earlier").exists()
+    monkeypatch.setattr(compiled, "_write_files", None)  # A second worker takes what the first has made.
+    plain, fast = Recommender.load(run), Recommender.load(run).compile(shared=tmp_path / "shared")
     for one in (plain, fast):
         one.set_out_of_stock([f"i{item}" for item in range(1, 3000, 7)])
     assert fast.recommend(["i2"], 100) == plain.recommend(["i2"], 100)

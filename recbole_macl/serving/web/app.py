@@ -25,10 +25,10 @@ _PAGE_HEADERS = {
 }
 
 
-def new_app(settings: ServeSettings) -> ASGIApp:
-    """The run is loaded before this returns."""
+def new_app(settings: ServeSettings, shared: Path | None = None) -> ASGIApp:
+    """The run is loaded before this returns. ``shared`` is a folder for what the workers compile."""
     meters = Meters(settings.workers)
-    live = LiveRun(settings, meters)
+    live = LiveRun(settings, meters, shared)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

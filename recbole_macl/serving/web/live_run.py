@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from recbole_macl.errors import UserError
+from recbole_macl.files import fingerprint
 from recbole_macl.serving.recommender import Recommender
 from recbole_macl.serving.web.browsing import Browser
 from recbole_macl.serving.web.meters import Meters
@@ -27,22 +29,24 @@ class Served:
     browser: Browser
 
 
+def _state(paths: list[Path]) -> Any:
+    """What changes when one of these files does."""
+    try:
+        facts = [path.stat() for path in paths]
+    except OSError:
+        return None
+    return [(one.st_dev, one.st_ino, one.st_size, one.st_mtime_ns) for one in facts]
+
+
 class Watched:
     """Files that are read again when they have changed and then stood still, since they may be half written."""
 
     def __init__(self, paths: list[Path], read: Callable[[], None]) -> None:
         self.paths, self.read = paths, read
-        self._in_use = self._last_seen = self._state()
-
-    def _state(self) -> Any:
-        try:
-            facts = [path.stat() for path in self.paths]
-        except OSError:
-            return None
-        return [(one.st_dev, one.st_ino, one.st_size, one.st_mtime_ns) for one in facts]
+        self._in_use = self._last_seen = _state(paths)
 
     def is_due(self) -> bool:
-        before, self._last_seen = self._last_seen, self._state()
+        before, self._last_seen = self._last_seen, _state(self.paths)
         if self._last_seen != before or before == self._in_use:
             return False
         self._in_use = before
@@ -54,7 +58,9 @@ class LiveRun:
 
     served: Served
 
-    def __init__(self, settings: ServeSettings, meters: Meters) -> None:
+    def __init__(self, settings: ServeSettings, meters: Meters, shared: Path | None = None) -> None:
+        """``shared`` is a folder for what the workers compile."""
+        self.shared = shared
         self.settings, self.meters, self.problems = settings, meters, dict[str, str]()
         self._is_answering, self._switching = False, threading.Lock()
         self.out_of_stock = [] if isinstance(settings.exclude, Path) else settings.exclude
@@ -69,9 +75,13 @@ class LiveRun:
     def _load_run(self) -> None:
         """The one place where the server loads a run."""
         folder = self.settings.run.resolve()  # Once, since a link may be turned meanwhile.
+        version = _state([folder / MODEL])
         recommender = Recommender.load(folder, self.settings.use_gpu)
         if self.settings.compile:
-            recommender.compile(folder if self._is_answering else None)
+            if _state([folder / MODEL]) != version:
+                raise UserError(f"{folder} changed while it was being read.")
+            shared = self.shared and self.shared / fingerprint(version)
+            recommender.compile(folder if self._is_answering else None, shared)
         recommender.recommend([])  # The first requests fill caches, and show that the run works.
         recommender.recommend(recommender.ids[:1])
         browser = Browser(recommender.snapshot, self.settings.images)
