@@ -26,9 +26,9 @@ from recbole_macl.workflows.named_data import open_dataset
 HOME = ROOT.absolute()
 # Installed on first use, under .venv, and without their dependencies: all use our torch.
 LIBRARIES = {
-    "stock": "numpy==1.26.4 pandas==2.2.3 scipy==1.13.1 pytz",
-    "peer": "rectools==0.19.0 replay-rec==0.22.0 numpy==1.26.4 pandas==2.2.3 scipy==1.14.1 pytz attrs==23.2.0 "
-    "pm-implicit==0.7.3 typeguard==4.8.0 polars==1.33.1 pyarrow==21.0.0 scikit-learn==1.7.2 lightning==2.5.2 "
+    "stock": "pandas==2.3.3 pytz",
+    "peer": "rectools==0.19.0 replay-rec==0.22.0 numpy==2.4.6 pandas==2.3.3 pytz attrs==23.2.0 pm-implicit==0.7.3 "
+    "typeguard==4.8.0 polars==1.44.2 polars-runtime-32==1.44.2 pyarrow==23.0.1 scikit-learn==1.8.0 lightning==2.6.6 "
     "pytorch-lightning==2.5.2 lightning-utilities torchmetrics pytorch-optimizer<4",
 }
 SAME = {"train_batch_size": 100, "learning_rate": 0.001}

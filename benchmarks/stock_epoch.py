@@ -1,15 +1,20 @@
-"""One epoch of unchanged RecBole. It needs NumPy 1 and pandas 2: epochs.py runs it with those in front."""
+"""One epoch of unchanged RecBole. It needs pandas 2: epochs.py runs it with that in front."""
 
 import json
 import sys
 import time
 
+import numpy as np
 import torch
 from recbole.config import Config
 from recbole.data import create_dataset, data_preparation
 from recbole.model import sequential_recommender
 from recbole.trainer import Trainer
 from recbole.utils import init_seed
+
+from recbole_macl.adapt.numpy_aliases import ALIASES
+
+vars(np).update(ALIASES)
 
 given = json.loads(sys.argv.pop(1))
 layout = {
