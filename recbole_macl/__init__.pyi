@@ -421,7 +421,7 @@ def update(
     show_progress: bool = ...,
     min_item_count: int | None = ...,
     epochs: int = ...,
-    replay: float = ...,
+    replay: float | None = ...,
     rate_share: float = ...,
     config_files: Any = ...,
 ) -> Run: ...

@@ -50,3 +50,11 @@ def test_settings_that_an_earlier_release_wrote_train_again(version):
     assert train(resume="old/run-MACLPlus").metrics == json.loads(Path("old/run-MACLPlus/metrics.json").read_text())
     with pytest.raises(UserError, match="An earlier release began this"):
         train(resume="old/run-MACLPlus", epochs=99)
+
+
+def test_a_run_from_before_weights_were_averaged_goes_on_without():
+    shutil.copytree(ROOT / "tests/stored/version-3", "old")
+    settings = json.loads(Path("old/run-MACLPlus/run.json").read_text())["settings"]
+    assert "average_weights" not in settings
+    train(resume="old/run-MACLPlus", data_path="old", epochs=settings["epochs"] + 1)
+    assert json.loads(Path("old/run-MACLPlus/run.json").read_text())["settings"]["average_weights"] is False

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from recbole_macl.settings.base import Location
 from recbole_macl.settings.convert import ReadingSettings
@@ -32,7 +32,7 @@ class UpdateSettings(_LaterSettings):
         description="Events, over all updates, after which an item with no content joins. By default as in convert."
     )
     epochs: int = Field(ge=1, description="Passes over the new and the replayed sessions.")
-    replay: float = Field(ge=0, description="Older sessions to train on for each new one.")
+    replay: NonNegativeFloat | None = Field(description="Older sessions to train on for each new one. By default all.")
     rate_share: PositiveFloat = Field(description="The learning rate, as a share of the run's own.")
 
     @model_validator(mode="after")

@@ -40,6 +40,8 @@ CIRCUMSTANCES = {
     "ray_address",
 }
 CIRCUMSTANCES |= {"log_wandb", "wandb_project"}
+# How a run behaved that was stored before there was such a setting.
+WHERE_NOT_STORED = {"average_weights": False}
 
 
 def _metric(name: str) -> str:
@@ -181,7 +183,7 @@ class TrainSettings(CommonSettings):
         """Stored settings, which were complete and checked when they were written."""
         general = {key: value for key, value in flat.items() if key in cls.general_keys()}
         options = {key: value for key, value in flat.items() if key not in general and key not in RETIRED}
-        return cls.check(cls.defaults() | general | {"options": options})
+        return cls.check(cls.defaults() | WHERE_NOT_STORED | general | {"options": options})
 
     @classmethod
     def resolve(cls, given: Mapping[str, Any]) -> Self:

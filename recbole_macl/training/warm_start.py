@@ -24,9 +24,11 @@ _RATE_DECAY = 0.3
 _NEW_ITEM_EPOCHS, _NEW_ITEM_RATE = 3, 1.0  # The rate is a share of the run's own.
 
 
-def lesson_of(new: Sessions, older: Sessions, replay: float, seed: int) -> Sessions:
-    """The new sessions, and ``replay`` times as many older ones, drawn at random so that nothing is forgotten."""
-    count = min(len(older), round(replay * len(new)))
+def lesson_of(new: Sessions, older: Sessions, replay: float | None, seed: int) -> Sessions:
+    """The new sessions and all the older ones, or a random ``replay`` times as many of those as there are new."""
+    if not len(new):
+        return new
+    count = len(older) if replay is None else min(len(older), round(replay * len(new)))
     return Sessions.joined([older.take(np.sort(np.random.default_rng(seed).choice(len(older), count, False))), new])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from recbole_macl.errors import UserError
 from recbole_macl.files import read_json
 from recbole_macl.settings.base import stated
-from recbole_macl.settings.train import CIRCUMSTANCES, TrainSettings
+from recbole_macl.settings.train import CIRCUMSTANCES, WHERE_NOT_STORED, TrainSettings
 from recbole_macl.storage.run_folder import FORMAT_VERSION, METRICS, RUN, Run, check_vacant, new_folder, read_record
 
 
@@ -47,7 +47,7 @@ def resumable(record: dict[str, Any]) -> dict[str, Any]:
             "An earlier release began this, and trained in another way. Finish it with that release, or start again: "
             "--config_files takes its settings.yaml or best.yaml."
         )
-    return record["settings"]
+    return WHERE_NOT_STORED | record["settings"]
 
 
 def check_unchanged(before: Mapping[str, Any], now: Mapping[str, Any], free: set[str]) -> None:

@@ -64,7 +64,7 @@ def test_folds_give_the_reranker_examples_that_no_scorer_was_trained_on(monkeypa
         return shortlists_of(pipeline, sessions, *arguments)
 
     monkeypatch.setattr(reranking, "shortlists_of", watched)
-    pipeline = pipeline_for(dataset, model="MACLPlus", epochs=1, preset="accurate")
+    pipeline = pipeline_for(dataset, model="MACLPlus", epochs=1, preset="accurate", rerank_examples=4000)
     assert found == [(count, list(range(count + 1, count + 301))) for count in (1050, 750, 450)]
     assert pipeline.reranking.known.popularity.total == 1050
     assert pipeline.reranking.reranker.first.out_features == 64
