@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import psutil
 import torch
 
 from recbole_macl.data.atomic_reader import read_dataset
@@ -134,6 +135,12 @@ def python(code, *arguments):
     done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def listening_on(processes):
+    """The addresses on which these processes take connections."""
+    pids = {process.pid for process in processes}
+    return {one.laddr.ip for one in psutil.net_connections("tcp") if one.pid in pids and one.status == "LISTEN"}
 
 
 def snapshot(folder):

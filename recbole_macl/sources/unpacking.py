@@ -175,7 +175,7 @@ def sheets(path: Path, scratch: Path) -> dict[str, Path]:
     copies = {}
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            if (sheet := workbook.get_sheet_by_name(name)).height > 1:
+            if (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).height > 1:
                 copies[name] = Path(tempfile.mkdtemp(dir=scratch), "sheet.csv")
                 with copies[name].open("w", encoding="utf-8", newline="") as file:
                     csv.writer(file, lineterminator="\n").writerows(map(_as_shown, row) for row in sheet.iter_rows())

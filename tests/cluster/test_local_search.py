@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from planted import PROGRAM, flags, ring, rows_of, write
+from planted import PROGRAM, flags, listening_on, ring, rows_of, write
 
 from recbole_macl import compare, train, tune
 from recbole_macl.cluster.connection import connected
@@ -26,10 +26,8 @@ def test_the_command_stays_on_loopback_and_leaves_nothing(shop, guard):
             while process.poll() is None and not until():
                 with suppress(psutil.NoSuchProcess):
                     family.update(psutil.Process(process.pid).children(recursive=True), [psutil.Process(process.pid)])
-                pids = {member.pid for member in family}
-                listening = (c for c in psutil.net_connections() if c.pid in pids and c.status == "LISTEN")
-                addresses.update(connection.laddr.ip for connection in listening)
-                time.sleep(0.2)
+                addresses.update(listening_on(family))
+                time.sleep(0.5)
             process.kill()
         return process.returncode
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
-from planted import PROGRAM, flags, python
+from planted import PROGRAM, flags, listening_on, python
 
 from recbole_macl import UserError, tune
 
@@ -59,8 +59,7 @@ def test_a_killed_worker_is_replaced_and_nothing_leaves_loopback(shop, guard):
         while run.poll() is None:
             with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
                 family = {one.pid: one for one in psutil.Process(run.pid).children(recursive=True)}
-                sockets = (c for c in psutil.net_connections() if c.pid in family and c.status == "LISTEN")
-                addresses.update(one.laddr.ip for one in sockets)
+                addresses.update(listening_on(family.values()))
                 if not killed and Path("out/resume.safetensors").exists():
                     killed = [pid for pid, one in family.items() if "RayTrainWorker" in " ".join(one.cmdline())][:1]
                     os.kill(killed[0], signal.SIGKILL)
