@@ -88,7 +88,8 @@ def _split_by_time(sessions: Sessions, ends: np.ndarray, settings: ConvertSettin
         moments = [date.replace(tzinfo=date.tzinfo or UTC).timestamp() * 1e6 for date in settings.split_dates]
         bounds = np.searchsorted(ends, moments)
     else:
-        bounds = (np.cumsum(settings.split)[:2] * len(sessions) / np.sum(settings.split) + 1e-6).astype(int)
+        shares = np.cumsum(np.array(settings.split, float))
+        bounds = (shares[:2] * len(sessions) / shares[2] + 1e-6).astype(int)
     parts = np.split(np.arange(len(sessions)), bounds)
     for name, part in zip(("training", "validation", "test"), parts, strict=True):
         if not len(part):

@@ -30,7 +30,7 @@ def _file_order(events: Events, label: str) -> str:
     steps, same_who = np.diff(events["time"]), np.diff(events["who"]) == 0
 
     def falls(steps: np.ndarray) -> bool:
-        return bool((steps < 0).sum() > max(1, 9 * (steps > 0).sum()))
+        return int((steps < 0).sum()) > max(1, 9 * int((steps > 0).sum()))
 
     if not (events.clock and whole_days(events["time"])):
         return "newest_first" if falls(steps[same_who] if steps[same_who].any() else steps * ~same_who.any()) else ""

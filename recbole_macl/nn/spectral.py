@@ -35,13 +35,14 @@ def spread_over_sessions(vectors: Tensor, sessions: Sessions, length: float) -> 
     scaled = sets @ diags_array(scales)
     to_sessions, to_items = (diags_array(weights) @ scaled).tocsr(), scaled.T.tocsr()
     kept = torch.from_numpy(_OWN_SHARE - (sets.T @ weights) * scales**2)[:, None]
-    current = vectors[linked]
+    rows = torch.from_numpy(linked)
+    current = vectors[rows]
     for _ in range(_ROUNDS):
         for part in current.split(_COLUMNS_AT_ONCE, 1):
             taken = to_items @ (to_sessions @ part.numpy())
             part.mul_(kept).add_(torch.from_numpy(taken))
         current = normalize(_whitened(current))
-    vectors[linked] = length * current
+    vectors[rows] = length * current
 
 
 def _whitened(rows: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ class Snapshot:
     vocabulary: Vocabulary
     shelf: Shelf
     counts: np.ndarray  # [N], training events.
-    compiled: "Compiled | None" = None
+    compiled: Compiled | None = None
 
     @cached_property
     def by_popularity(self) -> np.ndarray:

@@ -39,7 +39,7 @@ def from_text(value: Any) -> Any:
     try:
         parsed = yaml.safe_load(value)
         return from_text(parsed) if isinstance(parsed, list) else float(parsed) if isinstance(parsed, str) else parsed
-    except (yaml.YAMLError, ValueError):  # YAML leaves 1e-3 as text, hence the attempt at a float.
+    except yaml.YAMLError, ValueError:  # YAML leaves 1e-3 as text, hence the attempt at a float.
         return value
 
 

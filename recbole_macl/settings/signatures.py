@@ -1,5 +1,6 @@
 """Each verb's settings as a Python signature, so that an editor or a notebook completes and explains them."""
 
+from annotationlib import Format
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
@@ -76,5 +77,6 @@ def with_signature(function: Callable[..., Any]) -> Callable[..., Any]:
     name = function.__name__
     meanings = [f"{key}: {field.description}" for key, (field, _) in settings_of(name).items()]
     verb.__doc__ = "\n    ".join([f"{function.__doc__}\n\nSettings:", *meanings])
-    vars(verb)["__signature__"] = signature(function).replace(parameters=parameters_of(name))
+    own = signature(function, annotation_format=Format.FORWARDREF)  # Heavy result types are not imported yet.
+    vars(verb)["__signature__"] = own.replace(parameters=parameters_of(name))
     return verb

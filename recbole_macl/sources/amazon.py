@@ -60,7 +60,7 @@ def read_items(db: Database, settings: ItemSettings, wanted: set[str] | None) ->
         try:
             record = _parse(line)
             item = str(record.get("parent_asin") or record["asin"])
-        except (ValueError, SyntaxError, KeyError, AttributeError):
+        except ValueError, SyntaxError, KeyError, AttributeError:
             raise UserError(f"{path}, line {number}: this is not an Amazon metadata record with an ASIN.") from None
         parts = [clean(record.get(field)) for field in settings.text_cols or _TEXT_FIELDS]
         rows.append((item, parts[0], ". ".join(filter(None, parts)), _photo(record)))

@@ -11,12 +11,12 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from recbole_macl.errors import UserError
@@ -36,9 +36,9 @@ _OPENERS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda file: pa.input_stream(file, "zstd"),
+    ".zst": zstd.open,
 }
-_DAMAGE = EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, CalamineError
+_DAMAGE = EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError, CalamineError
 _NO_TABLE = re.compile(r"[._]|~\$|readme|licen[sc]e|manifest\.json", re.I)
 
 

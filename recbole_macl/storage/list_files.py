@@ -70,7 +70,7 @@ def is_replaceable(path: Path, first_columns: Sequence[str]) -> bool:
         return not path.is_dir()
     try:
         names = _columns_of(path)
-    except (ValueError, TypeError, OSError):
+    except ValueError, TypeError, OSError:
         return False
     return names[:3] == list(first_columns) and set(names[3:]) <= set(DETAILS)
 

@@ -79,7 +79,7 @@ def top_rows(session_ids: Iterable[str], lists: Iterable[Iterable[str]]) -> str:
     return text.getvalue()
 
 
-def named(lists: "np.ndarray", names: "np.ndarray") -> list[list[str]]:
+def named(lists: np.ndarray, names: np.ndarray) -> list[list[str]]:
     """Lists of item numbers as lists of ``names``, which has no entry for the padding. Item 0 ends a list."""
     full = names[lists - 1].tolist()
     return full if lists.all() else [row[:count] for row, count in zip(full, (lists > 0).sum(1).tolist(), strict=True)]

@@ -49,8 +49,13 @@ class Shortlists:
         """With examples from outside validation, which both halves' rerankers may learn from."""
         if not len(others.halves):
             return self
-        joined = {name: torch.cat([vars(self)[name], vars(others)[name]]) for name in ("features", "usable", "targets")}
-        return replace(self, **joined, halves=np.append(self.halves, np.full_like(others.halves, _NEITHER_HALF)))
+        return replace(
+            self,
+            features=torch.cat([self.features, others.features]),
+            usable=torch.cat([self.usable, others.usable]),
+            targets=torch.cat([self.targets, others.targets]),
+            halves=np.append(self.halves, np.full_like(others.halves, _NEITHER_HALF)),
+        )
 
 
 def halves_of(session_ids: np.ndarray) -> np.ndarray:

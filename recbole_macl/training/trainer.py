@@ -76,7 +76,7 @@ class SessionTrainer(Trainer):
         valid: Sessions | None,
         rates: Sequence[float] = (),
         state_file: Path | None = None,
-        on_epoch: Callable[["SessionTrainer"], None] = lambda trainer: None,
+        on_epoch: Callable[[SessionTrainer], None] = lambda trainer: None,
     ) -> None:
         """Train until validation stops improving and keep the best weights; or, with no validation, replay ``rates``.
 
@@ -103,8 +103,8 @@ class SessionTrainer(Trainer):
             if state_file:
                 self.save_state(state_file)
             on_epoch(self)
-        for name in ("step", "average"):  # They hold memory that only training needs.
-            vars(self).pop(name, None)
+        for name in {"step", "average"} & vars(self).keys():  # They hold memory that only training needs.
+            delattr(self, name)
         self.model.load_state_dict(self.best, strict=False)
         self.model.eval()
 

@@ -31,8 +31,8 @@ COMPARISON = "comparison.json"
 @dataclass(frozen=True)
 class Comparison:
     folder: Path
-    results: "pd.DataFrame"  # The rows of results.csv.
-    tables: list["Table"]
+    results: pd.DataFrame  # The rows of results.csv.
+    tables: list[Table]
 
 
 def compare(**given: Any) -> Comparison:
@@ -73,8 +73,8 @@ def compare(**given: Any) -> Comparison:
 
 
 def _outcomes(
-    dataset: "Dataset", models: dict[Entrant, dict[str, Any]], how: CompareSettings, folder: Path
-) -> list["Outcome"]:
+    dataset: Dataset, models: dict[Entrant, dict[str, Any]], how: CompareSettings, folder: Path
+) -> list[Outcome]:
     from recbole_macl.evaluation.outcomes import read_outcome
     from recbole_macl.workflows.several_runs import carry_out_all, failure_of
 
@@ -92,7 +92,7 @@ def _outcomes(
     return [read_outcome(dataset, *run, failures.get(run[0]) or next(errors)) for run in runs]
 
 
-def _tune_in_place(values: dict[str, Any], dataset: "Dataset", how: CompareSettings, home: Path) -> None:
+def _tune_in_place(values: dict[str, Any], dataset: Dataset, how: CompareSettings, home: Path) -> None:
     base = TrainSettings.resolve(values)
     if space := {key: one for key, one in search_space(how, base, values).items() if key not in (how.sweep or ())}:
         budget = [how.trials, how.time_limit, how.search, how.prunes, repr(space)]

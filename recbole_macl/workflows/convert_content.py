@@ -96,7 +96,7 @@ def _no_content(modality: str, problems: Counter[str], ids: list[str]) -> UserEr
     )
 
 
-def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: ExitStack) -> dict[str, "Encoding"]:
+def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: ExitStack) -> dict[str, Encoding]:
     # Imported here because torch takes seconds, and a log with no content needs none of it.
     from recbole_macl.content.augmentations import techniques_named
     from recbole_macl.content.cache import VectorCache
@@ -132,7 +132,7 @@ def _encode(sources: dict[str, list[str]], settings: ConvertSettings, stack: Exi
     return encodings
 
 
-def _text_encoder(texts: list[str], settings: ConvertSettings, masks: bool) -> "TextEncoder":
+def _text_encoder(texts: list[str], settings: ConvertSettings, masks: bool) -> TextEncoder:
     """The encoder that the settings name or that suits the texts, with a masked language model if ``masks``."""
     from recbole_macl.content.encoders import TextEncoder
     from recbole_macl.content.languages import MOST_UNKNOWN, MULTILINGUAL, models_for, unknown_share

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LISTED_AT_ONCE = 8192 * 20
 
 
-def load_with_new_items(run: Path, settings: ItemSettings, use_gpu: bool) -> "Recommender":
+def load_with_new_items(run: Path, settings: ItemSettings, use_gpu: bool) -> Recommender:
     read_record(run)  # A wrong folder is refused before torch has loaded.
     from recbole_macl.serving.recommender import Recommender
 
@@ -31,7 +31,7 @@ def load_with_new_items(run: Path, settings: ItemSettings, use_gpu: bool) -> "Re
     return recommender
 
 
-def listed(ids: Any, settings: ListSettings, recommender: "Recommender") -> Any:
+def listed(ids: Any, settings: ListSettings, recommender: Recommender) -> Any:
     """The ids themselves, where they were given as ``@file``."""
     if not isinstance(ids, Path):
         return ids
@@ -41,7 +41,7 @@ def listed(ids: Any, settings: ListSettings, recommender: "Recommender") -> Any:
     return read_ids(ids, recommender, list(filter(None, names)))
 
 
-def filters_of(settings: ListSettings, recommender: "Recommender") -> dict[str, Any]:
+def filters_of(settings: ListSettings, recommender: Recommender) -> dict[str, Any]:
     """As keywords of the recommender's methods."""
     how: dict[str, Any] = {"k": settings.k, "where": settings.where or ()}
     for flag in ("exclude", "candidates"):
@@ -69,7 +69,7 @@ def check_output(settings: ListSettings, first_columns: Sequence[str], verb: str
 @contextmanager
 def writing_lists(
     settings: ListSettings, first_columns: Sequence[str], reasons: bool = False
-) -> Iterator[Callable[[Sequence[str], "Sequence[Recommendation]"], None]]:
+) -> Iterator[Callable[[Sequence[str], Sequence[Recommendation]], None]]:
     """Yield a function that adds to the output some lists, after the names of their sessions or items."""
     assert settings.output is not None
     details = list(compress(DETAILS, (settings.scores, settings.titles, reasons)))
@@ -79,7 +79,7 @@ def writing_lists(
         "reason": lambda result: [reason.text for reason in result.reasons or ()],
     }
 
-    def add(names: Sequence[str], results: "Sequence[Recommendation]") -> None:
+    def add(names: Sequence[str], results: Sequence[Recommendation]) -> None:
         owners = [name for name, result in zip(names, results, strict=True) for _ in result]
         ranks = [rank for result in results for rank in range(1, len(result) + 1)]
         items = [item for result in results for item in result]

@@ -38,7 +38,7 @@ class Written:
     notes: Path | None
 
 
-def recommend(**given: Any) -> "Recommendation | Written":
+def recommend(**given: Any) -> Recommendation | Written:
     """Return the list of ``session``; or write those of ``sessions``, and say what was written."""
     settings = RecommendSettings.resolve(given)
     check_output(settings, OF_SESSIONS, "recommend")
@@ -61,7 +61,7 @@ def _is_ours(path: Path, header: str) -> bool:
         return file.readline(len(header)) in (b"", header.encode())
 
 
-def _own_exclusions(recommender: "Recommender", settings: RecommendSettings, names: set[str]) -> dict[str, list[str]]:
+def _own_exclusions(recommender: Recommender, settings: RecommendSettings, names: set[str]) -> dict[str, list[str]]:
     """By session id, which is one of ``names``. The file is a log of which every row counts."""
     from recbole_macl.sources.logs import read_log
 
@@ -77,7 +77,7 @@ def _own_exclusions(recommender: "Recommender", settings: RecommendSettings, nam
     return by_session
 
 
-def _stream(recommender: "Recommender", settings: RecommendSettings, how: dict[str, Any]) -> Written:
+def _stream(recommender: Recommender, settings: RecommendSettings, how: dict[str, Any]) -> Written:
     from recbole_macl.sources.logs import read_log
 
     assert settings.output is not None

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from recbole_macl.serving.results import Recommendation
 
 
-def similar(**given: Any) -> "Recommendation | Path":
+def similar(**given: Any) -> Recommendation | Path:
     """Return the list of ``item``; or, with none, write every item's and return the file."""
     settings = SimilarSettings.resolve(given)
     check_output(settings, OF_ITEMS, "similar")

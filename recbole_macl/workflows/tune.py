@@ -80,7 +80,7 @@ def tune(**given: Any) -> Search:
 
 
 def find_best(
-    dataset: "Dataset", base: TrainSettings, search: TuneSettings, space: dict[str, Dimension], folder: Path
+    dataset: Dataset, base: TrainSettings, search: TuneSettings, space: dict[str, Dimension], folder: Path
 ) -> tuple[list[Trial], Trial, TrainSettings]:
     """Search, and write trials.csv, the plots and best.yaml. Ray must be connected."""
     from recbole_macl.cluster.search import run_search

@@ -1,6 +1,6 @@
 """What requests and answers hold. OpenAPI's description is made from these."""
 
-from typing import Annotated, Any, Literal, NotRequired, Required
+from typing import Annotated, Any, Literal, NotRequired, Required, TypedDict
 
 from pydantic import (
     BaseModel,
@@ -14,7 +14,6 @@ from pydantic import (
     Tag,
     with_config,
 )
-from typing_extensions import TypedDict
 
 from recbole_macl.serving.results import Recommendation
 from recbole_macl.settings.log import split_conditions
