@@ -3,8 +3,7 @@
 Shapes are named B (sessions), L (positions), N (items, with the padding as item 0) and d (width).
 """
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from enum import Flag, auto
 from typing import Any, ClassVar, Self
 
@@ -49,10 +48,6 @@ class Scorer(SequentialRecommender):
     abilities: Ability = Ability.ANY_WIDTH
     # Names of the state that training never changes, which is not copied after every epoch.
     frozen: ClassVar[tuple[str, ...]] = ("content.",)
-    # Whether a GPU may record a step once and replay it. The step must then never read a value from the device, and
-    # make its random choices in torch or in `draw_variant`. A subclass does not inherit this promise.
-    capturable: ClassVar[bool] = False
-    _variant: Hashable = None
     content: FrozenContent  # With Ability.CONTENT.
     options: Any  # Each model narrows this to its own class of options.
 
@@ -81,20 +76,6 @@ class Scorer(SequentialRecommender):
     @property
     def contrasted_views(self) -> list[str]:
         return []
-
-    def draw_variant(self) -> Hashable:
-        """One of a few forms that the loss can take, at random."""
-        return None
-
-    @contextmanager
-    def one_variant(self) -> Iterator[Any]:
-        """Draw the variant of the step under way, unless an outer block has."""
-        outer = self._variant
-        self._variant = self.draw_variant() if outer is None else outer
-        try:
-            yield self._variant
-        finally:
-            self._variant = outer
 
     def begin_epoch(self, examples: Examples) -> None:
         pass

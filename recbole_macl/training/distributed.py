@@ -13,7 +13,6 @@ from recbole_macl.data.sessions import Sessions
 from recbole_macl.models.scorer import Scorer
 from recbole_macl.nn.gathering import WORKERS
 from recbole_macl.randomness import derive_seed
-from recbole_macl.training.step import TrainingStep
 from recbole_macl.training.trainer import SessionTrainer
 
 
@@ -37,10 +36,6 @@ class WorkerTrainer(SessionTrainer):
         return nn.parallel.DistributedDataParallel(
             _Loss(self.model), find_unused_parameters=True, broadcast_buffers=False
         )
-
-    @cached_property
-    def step(self) -> TrainingStep:
-        return self.plain_step()  # The workers agree on the unused weights at each step, which a graph cannot hold.
 
     def batches(self, examples: Examples, size: int, order: np.ndarray) -> Iterator[Interaction]:
         """Shares are equal, so a batch that does not divide evenly repeats a few of its examples."""

@@ -28,10 +28,10 @@ class RowAdam(torch.optim.Optimizer):
             state, rows, gradient = self.state[table], table.grad._indices()[0], table.grad._values()
             if not state:
                 state |= {"steps": 0, "mean_square": table.new_zeros(len(table)), "last": table.new_zeros(len(table))}
-            state["steps"] = torch.as_tensor(state["steps"], dtype=table.dtype, device=table.device).add_(1)
+            state["steps"] += 1
             aged = state["mean_square"][rows] * _DECAY ** (state["steps"] - state["last"][rows])
             mean_square = aged + (1 - _DECAY) * torch.linalg.vector_norm(gradient, dim=1).square() / table.shape[1]
             state["mean_square"].index_copy_(0, rows, mean_square)
-            state["last"].index_copy_(0, rows, state["steps"].expand(len(rows)))
+            state["last"].index_fill_(0, rows, state["steps"])
             spread = (mean_square / (1 - _DECAY ** state["steps"])).sqrt() + 1e-8
             table.index_add_(0, rows, gradient * (-group["lr"] / spread)[:, None])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
@@ -54,14 +53,12 @@ def new_trainer(
 @contextmanager
 def contained(settings: TrainSettings) -> Iterator[None]:
     """Set threads and determinism for a run, and give them and the random generators back afterwards."""
-    deterministic: Any = torch.utils.deterministic
-    threads, fills = torch.get_num_threads(), deterministic.fill_uninitialized_memory
+    threads = torch.get_num_threads()
     on_cuda = choose_device(settings.use_gpu, settings.gpu_id).type == "cuda"
     switch = on_cuda and not torch.are_deterministic_algorithms_enabled()  # What we use on a CPU is deterministic.
     torch.set_num_threads(settings.threads or threads)
     if switch:
         torch.use_deterministic_algorithms(True, warn_only=True)
-        deterministic.fill_uninitialized_memory = False  # No such memory is read, and filling it takes a kernel.
     try:
         # The caller may have imported RecBole's models, which switch anomaly detection on and halve the speed.
         with borrowed_globals(), torch.autograd.set_detect_anomaly(False):
@@ -70,4 +67,3 @@ def contained(settings: TrainSettings) -> Iterator[None]:
         torch.set_num_threads(threads)
         if switch:
             torch.use_deterministic_algorithms(False)
-            deterministic.fill_uninitialized_memory = fills

@@ -23,8 +23,8 @@ class TrainingStep:
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = rate
 
-    def take(self, batch: Interaction, last: bool = False) -> Tensor:
-        """The batch's loss, which stays on the device. ``last`` says that the step ends an epoch."""
+    def take(self, batch: Interaction) -> Tensor:
+        """The batch's loss, which stays on the device."""
         with torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.amp):
             loss = self.loss(batch)
         loss.backward()

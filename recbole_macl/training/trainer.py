@@ -31,7 +31,6 @@ from recbole_macl.settings.train import TrainSettings
 from recbole_macl.storage.checkpoints import Tensors, prefixed, read_checkpoint, section, write_checkpoint
 from recbole_macl.training import schedule
 from recbole_macl.training.averaging import WeightAverage
-from recbole_macl.training.captured_step import CapturedStep
 from recbole_macl.training.row_optimizer import RowAdam
 from recbole_macl.training.step import TrainingStep
 
@@ -103,8 +102,7 @@ class SessionTrainer(Trainer):
             if state_file:
                 self.save_state(state_file)
             on_epoch(self)
-        for name in {"step", "average"} & vars(self).keys():  # They hold memory that only training needs.
-            delattr(self, name)
+        self.__dict__.pop("average", None)  # It holds memory that only training needs.
         self.model.load_state_dict(self.best, strict=False)
         self.model.eval()
 
@@ -129,13 +127,15 @@ class SessionTrainer(Trainer):
         steps = math.ceil(len(examples) / size)
         shuffle = np.random.default_rng([settings.seed, epoch]) if settings.shuffle else None
         order = examples.order(shuffle, together=Ability.WHOLE_SESSIONS in self.model.abilities)
+        amp = settings.enable_amp and has_bfloat16(self.device)
+        step = TrainingStep(self.model, self.loss, self.optimizers, amp, self.dense, settings.clip_grad_norm)
         total = torch.zeros((), device=self.device)
         with progress_bar(f"Epoch {epoch + 1}", steps, settings.show_progress) as advance:
             for number, batch in enumerate(self.batches(examples, size, order), 1):
                 warmth = 1 if epoch else min(1, number / min(steps, schedule.WARM_UP_STEPS))
-                self.step.set_rate(rate * warmth)
+                step.set_rate(rate * warmth)
                 # The total is read once an epoch, since reading makes a GPU wait.
-                total += self.step.take(self._completed(batch).to(self.device), last=number == steps)
+                total += step.take(self._completed(batch).to(self.device))
                 self.average.after_step(epoch, number, steps)
                 advance(1)
         mean = self.mean_loss(total / steps)
@@ -143,16 +143,7 @@ class SessionTrainer(Trainer):
             raise UserError(f"The loss became {mean} in epoch {epoch + 1}. Lower --learning_rate.")
         return mean
 
-    def plain_step(self) -> TrainingStep:
-        amp = self.settings.enable_amp and has_bfloat16(self.device)
-        return TrainingStep(self.model, self.loss, self.optimizers, amp, self.dense, self.settings.clip_grad_norm)
-
-    # A worker of several overrides the next five, to do only its share.
-
-    @cached_property
-    def step(self) -> TrainingStep:
-        plain = self.plain_step()
-        return CapturedStep(plain) if CapturedStep.suits(plain) else plain
+    # A worker of several overrides the next four, to do only its share.
 
     def batches(self, examples: Examples, size: int, order: np.ndarray) -> Iterator[Interaction]:
         return examples.batches(size, order, self.device)

@@ -59,7 +59,6 @@ class AlphaFuse(ProductScorer):
     softmax is that of every model here, not one over 64 negatives.
     """
 
-    capturable = True
     options: AlphaFuseOptions
     abilities = Ability.ANY_WIDTH | Ability.EXPORT | Ability.CONTENT | Ability.WHOLE_SESSIONS
     frozen = ("content.", "text")

@@ -60,7 +60,6 @@ class BSARec(TransformerScorer):
     history then costs only its own length.
     """
 
-    capturable = True
     options: BSARecOptions
 
     def __init__(self, config: Any, dataset: Any) -> None:

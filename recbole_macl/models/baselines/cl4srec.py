@@ -16,7 +16,6 @@ _SHARES = 0.6, 0.3, 0.6  # crop, mask, reorder
 class CL4SRec(TransformerScorer):
     """SASRec, and a contrast between two views of each history under two different operators."""
 
-    capturable = True
     options: CL4SRecOptions
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:

@@ -32,7 +32,6 @@ class COTREC(ProductScorer):
     whole catalogue; the perturbation is taken afresh at each step.
     """
 
-    capturable = True
     options: COTRECOptions
     successors: Tensor
     offsets: Tensor

@@ -37,7 +37,6 @@ class DGNN(ProductScorer):
     normalises each position by itself, not over the batch, and it averages over the width where the code sums.
     """
 
-    capturable = True
     options: DGNNOptions
 
     def __init__(self, config: Any, dataset: Any) -> None:

@@ -56,7 +56,6 @@ class GCEGNN(ProductScorer):
     neighbours is filled by repeating it, not at random.
     """
 
-    capturable = True
     options: GCEGNNOptions
     frozen = ("neighbours", "neighbour_counts")
     neighbours: Tensor

@@ -52,7 +52,6 @@ class MiaSRec(Scorer):
     Departures: dropped intents and padding stay out of the maximum, and the mean is not counted as an item.
     """
 
-    capturable = True
     options: MiaSRecOptions
     chooser: Tensor
 

@@ -52,7 +52,6 @@ class _Unpadded(Scorer):
 
 class SASRec(_Unpadded, recbole_models.SASRec):
     abilities = Ability.ANY_WIDTH | Ability.EXPORT | Ability.WHOLE_SESSIONS
-    capturable = True
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
@@ -74,7 +73,7 @@ class SASRec(_Unpadded, recbole_models.SASRec):
 
 
 class NARM(_Unpadded, recbole_models.NARM):
-    capturable = True
+    pass
 
 
 class SRGNN(_Unpadded, recbole_models.SRGNN):

@@ -24,7 +24,6 @@ class UniSRec(TransformerScorer):
     histories and candidates share one draw of noise and dropout.
     """
 
-    capturable = True
     options: UniSRecOptions
     abilities = TransformerScorer.abilities | Ability.CONTENT | Ability.WHOLE_SESSIONS
 

@@ -1,7 +1,7 @@
 """MACL: multi-modal adaptive contrastive learning."""
 
 import random
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, Self
 
@@ -38,7 +38,7 @@ class MACL(ProductScorer):
     """Fused item vectors (Eq. 5 to 8), a session encoder (Eq. 9), dot-product scores (Eq. 10), and the loss of Eq. 19.
 
     Departures from the paper: Eq. 11 is softmax cross-entropy; losses are means; each step draws one technique for
-    both items and sessions; item anchors are a uniform sample; each view has a linear head. With ``id_dropout``,
+    items and one for sessions; item anchors are a uniform sample; each view has a linear head. With ``id_dropout``,
     items go without their ID at random, so that those with no training events can be scored from content alone.
     """
 
@@ -50,7 +50,6 @@ class MACL(ProductScorer):
         | Ability.WHOLE_SESSIONS
         | Ability.INDEX
     )
-    capturable = True
     options: MACLOptions
     # An added item's vector is this many times as long as the median trained one. Left to itself it is seldom listed.
     added_length = 1.0
@@ -118,11 +117,10 @@ class MACL(ProductScorer):
         step = self.candidates(interaction[HISTORY], interaction[LENGTH], interaction[TARGET])
         items = self.fused(step.items)
         sessions, loss = self.recommendation_loss(items, step)
-        with self.one_variant():
-            if self.options.item_weight:
-                loss = loss + self.options.item_weight * self.item_loss(items, step)
-            if self.options.session_weight:
-                loss = loss + self.options.session_weight * self.session_loss(items, sessions, step)
+        if self.options.item_weight:
+            loss = loss + self.options.item_weight * self.item_loss(items, step)
+        if self.options.session_weight:
+            loss = loss + self.options.session_weight * self.session_loss(items, sessions, step)
         return loss
 
     def recommendation_loss(self, items: Tensor, step: Step) -> tuple[Tensor, Tensor]:
@@ -157,22 +155,15 @@ class MACL(ProductScorer):
                 lambda part: self.heads[view](self.content.view(view, part)), history, lengths.clamp_min(1)
             )
         else:
-            with self.one_variant() as operator:
-                history, lengths = operator(step.history, step.lengths)
+            history, lengths = random.choice(OPERATORS)(step.history, step.lengths)
             views = self.session_vectors(items, history, lengths)
         sessions, views, usable = map(whole_batch, (sessions, views, lengths > 0))
         against = usable & ~torch.eye(len(usable), dtype=torch.bool, device=usable.device)
         return self.session_contrast(sessions, views, views, usable, against)
 
-    def draw_variant(self) -> Hashable:
-        """The name of a view or, with ID views, an operator."""
-        choices: Sequence[Hashable] = self.techniques or OPERATORS
-        return random.choice(choices) if self.contrasted_views else None
-
     def _technique(self) -> str | None:
-        """The step's view, or None for ID views."""
-        with self.one_variant() as view:
-            return view if self.techniques else None
+        """One of the pool at random, or None for ID views."""
+        return random.choice(self.techniques) if self.techniques else None
 
     def end_epoch(self) -> dict[str, Any]:
         spreads = {"item": self.item_contrast.spread(), "session": self.session_contrast.spread()}

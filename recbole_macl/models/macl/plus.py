@@ -29,7 +29,6 @@ def temperature_for(sessions: int) -> float:
 class MACLPlus(MACL):
     """MACL's item vectors with cosine scores, a session vector in the items' space, and a learned score for repeats."""
 
-    capturable = True
     added_length = 1.2
     options: MACLPlusOptions  # type: ignore[assignment]
 
