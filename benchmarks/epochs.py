@@ -24,7 +24,8 @@ from recbole_macl.training.trainer import SessionTrainer
 from recbole_macl.workflows.named_data import open_dataset
 
 HOME = ROOT.absolute()
-# Installed on first use, under .venv, and without their dependencies: all use our torch.
+# Installed on first use, under .venv, and without their dependencies: all use our torch. The peers declare no
+# support for Python 3.14, but what is timed here runs on it.
 LIBRARIES = {
     "stock": "pandas==2.3.3 pytz",
     "peer": "rectools==0.19.0 replay-rec==0.22.0 numpy==2.4.6 pandas==2.3.3 pytz attrs==23.2.0 pm-implicit==0.7.3 "
@@ -56,7 +57,7 @@ def elsewhere(kind: str, **given: Any) -> Any:
     """Run stock_epoch.py or peer_epoch.py with its libraries in front of ours, and read the JSON that it prints."""
     folder = HOME / ".venv" / kind
     if not folder.exists():
-        install = "-m", "pip", "install", "-q", "--no-deps", "--target", str(folder)
+        install = "-m", "pip", "install", "-q", "--no-deps", "--ignore-requires-python", "--target", str(folder)
         subprocess.check_call([sys.executable, *install, *LIBRARIES[kind].split()])
     line = [sys.executable, "-Wignore", str(HOME / "benchmarks" / f"{kind}_epoch.py"), json.dumps(given)]
     printed = subprocess.check_output(line, env=os.environ | {"PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"})
