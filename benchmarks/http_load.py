@@ -108,7 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--run", type=Path, help="A run's folder. By default one is trained on a made-up shop.")
     parser.add_argument("--items", type=int, default=10_000, help="The made-up shop's.")
-    parser.add_argument("--seconds", type=int, default=60, help="Of the load through the swap.")
+    parser.add_argument("--seconds", type=int, default=100, help="Of the load through the swap.")
     parser.add_argument("--connections", type=int, default=8)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:WORKERS])

@@ -71,7 +71,7 @@ def updated(journey: Journey, run: Path, start: pd.Timestamp, folder: Path, **ho
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first_week", type=int, default=1, help="The defaults of update were chosen within week 9.")
+    parser.add_argument("--first_week", type=int, default=1, help="Update's defaults were chosen on --first_week=12.")
     parser.add_argument("--weeks", type=int, default=8, help="Weeks of history before the first update.")
     arguments = parser.parse_args()
     journey = Journey(arguments.first_week)

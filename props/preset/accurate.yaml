@@ -1,4 +1,4 @@
-# The reranker learns from more examples, and is wider. Training takes two to three times as long.
+# The reranker learns from more examples, and is wider. Training takes up to three times as long.
 rerank_examples: 80000
 rerank_folds: 2
 rerank_width: 64
