@@ -19,3 +19,11 @@ MiaSRec:
   item_dropout: 0.357
   best_intent_share: 0.9
   temperature: 0.106
+MACL:
+  learning_rate: 0.005
+  stopping_step: 3
+  encoder: attention
+  hidden_dropout_prob: 0.4
+  item_weight: 1.0
+  session_weight: 0.1
+  contrast_temperature: 0.2
