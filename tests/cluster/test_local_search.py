@@ -27,7 +27,7 @@ def test_the_command_stays_on_loopback_and_leaves_nothing(shop, guard):
                 with suppress(psutil.NoSuchProcess):
                     family.update(psutil.Process(process.pid).children(recursive=True), [psutil.Process(process.pid)])
                 addresses.update(listening_on(family))
-                time.sleep(0.5)
+                time.sleep(0.2)
             process.kill()
         return process.returncode
 
